@@ -1,0 +1,1 @@
+"""Build tools. They use the standard library only."""

@@ -1,0 +1,153 @@
+"""Turns the scalar bodies in csrc/math into CPU loops and operator bodies."""
+
+import re
+from dataclasses import dataclass
+
+from .declarations import Declaration, ScalarBody
+from .source import Source, c_string
+from .values import SCALAR, Value, convert
+
+ISAS = ("baseline", "avx2", "avx512")
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    dtype: str
+    kind: str
+    c_type: str
+    real: str
+    prefers: tuple[str, ...]  # the parameter types of the bodies that serve it, best first
+
+
+ARITHMETIC = (
+    Arithmetic("bool", "bool", "uint8_t", "uint8_t", ("bool", "integer", "real")),
+    Arithmetic("int32", "integer", "int32_t", "int32_t", ("integer", "real")),
+    Arithmetic("int64", "integer", "int64_t", "int64_t", ("integer", "real")),
+    Arithmetic("float32", "floating", "float", "float", ("real",)),
+    Arithmetic("float64", "floating", "double", "double", ("real",)),
+    Arithmetic("complex64", "complex", "complex64", "float", ("cplx",)),
+    Arithmetic("complex128", "complex", "complex128", "double", ("cplx",)),
+)
+_KINDS = ("bool", "integer", "floating", "complex")
+
+
+def _kinds(d: Declaration) -> list[str]:
+    words = d.words("dtypes")
+    if not words or set(words) - {*_KINDS, "all", "any"}:
+        raise d.error(f"'dtypes:' must list some of {_KINDS}, or be 'all' or 'any'")
+    return list(_KINDS) if {"all", "any"} & set(words) else words
+
+
+def _body_type(body: ScalarBody) -> str:
+    return next((p.type for p in body.parameters if p.type != "bool"), "bool")
+
+
+def _body_for(d: Declaration, arithmetic: Arithmetic) -> ScalarBody:
+    bodies = {_body_type(body): body for body in d.scalar_bodies}
+    for c_type in arithmetic.prefers:
+        if c_type in bodies:
+            return bodies[c_type]
+    raise d.error(f"no POINTWISE body serves {arithmetic.kind} dtypes")
+
+
+def _counts(d: Declaration) -> tuple[int, int]:
+    """A body takes the operator's tensors in order, and then its numbers."""
+    inputs = sum(p.is_tensor for p in d.parameters)
+    if any(len(body.parameters) != len(d.parameters) for body in d.scalar_bodies):
+        raise d.error("each body must take all of the operator's parameters")
+    return inputs, len(d.parameters) - inputs
+
+
+def _masks(d: Declaration) -> list[bool]:
+    body = next((b for b in d.scalar_bodies if _body_type(b) != "bool"), None)
+    return [body is not None and body.parameters[i].type == "bool" for i in range(_counts(d)[0])]
+
+
+def _loop(d: Declaration, arithmetic: Arithmetic) -> str:
+    body, name = _body_for(d, arithmetic), f"{d.c_name}_{arithmetic.dtype}"
+    n_inputs, masks = _counts(d)[0], _masks(d)
+    stored = {"bool": "uint8_t", "real": "real", "complex": "cplx"}.get(
+        d.keys.get("result", ""), arithmetic.c_type
+    )
+    returned = "bool" if stored == "uint8_t" or arithmetic.kind == "bool" else stored
+    setup, arguments = [], []
+    for i, parameter in enumerate(body.parameters):
+        if i < n_inputs:
+            c_type = "uint8_t" if masks[i] else arithmetic.c_type
+            setup.append(f"const {c_type} *in{i} = inputs[{i}];")
+            arguments.append(f"in{i}[i]" + " != 0" * (c_type == "uint8_t"))
+        else:
+            setup.append(
+                f"{arithmetic.c_type} in{i} = ((const {arithmetic.c_type} *)scalars)[{i - n_inputs}];"
+            )
+            arguments.append(
+                f"in{i}" + ".re" * (arithmetic.kind == "complex" and parameter.type == "real")
+            )
+    parameters = [f"{p} UNUSED" for p in body.parameters]
+    faults = "FAULT_IF" in body.text
+    return (
+        f'#line {body.line} "csrc/{d.source.path}"\n'
+        f"INLINE {returned} {name}({', '.join(parameters + ['bool *fault'] * faults)}) {body.text}\n"
+        f"static bool {name}_loop(int64_t count, void *out, const void *const *inputs, const void *scalars UNUSED) {{\n"
+        + "".join(f"    {line}\n" for line in setup)
+        + "    bool fault = false;\n"
+        f"    {'' if faults or arithmetic.kind == 'complex' else 'SIMD '}for (int64_t i = 0; i < count; i++)\n"
+        f"        (({stored} *)out)[i] = {name}({', '.join(arguments + ['&fault'] * faults)});\n"
+        "    return fault;\n}\n"
+    )
+
+
+def _only_baseline(arithmetic: Arithmetic, text: str) -> str:
+    """Complex loops gain little from wider vectors, so they are built once."""
+    return f"#ifdef ISA_IS_BASELINE\n{text}#endif\n" if arithmetic.kind == "complex" else text
+
+
+def loops_file(source: Source, declarations: list[Declaration]) -> str:
+    pointwise = [d for d in declarations if d.scalar_bodies]
+    parts = ['#include "cpu/loops.h"', *re.findall(r"^#include .*", source.text, re.M), ""]
+    for arithmetic in ARITHMETIC:
+        loops = [_loop(d, arithmetic) for d in pointwise if arithmetic.kind in _kinds(d)]
+        paired = "complex128" if arithmetic.real == "double" else "complex64"
+        names = {"real": arithmetic.real, "integer": arithmetic.real, "cplx": paired}
+        parts += [f"#define {name} {c_type}" for name, c_type in names.items()]
+        parts.append(_only_baseline(arithmetic, "".join(loops)))
+        parts += [f"#undef {name}" for name in names]
+    for d in pointwise:
+        rows = "".join(
+            _only_baseline(a, f"    [DTYPE_{a.dtype.upper()}] = {d.c_name}_{a.dtype}_loop,\n")
+            for a in ARITHMETIC
+            if a.kind in _kinds(d)
+        )
+        parts.append(
+            f"const PointwiseLoop PASTE({d.c_name}_loops, ISA_SUFFIX)[DTYPE_COUNT] = {{\n    NULL,\n{rows}}};"
+        )
+    return "\n".join(parts) + "\n"
+
+
+def pointwise_body(d: Declaration, arguments: dict[str, Value]) -> tuple[str, str]:
+    """The operator's Pointwise table, and the statement that applies it."""
+    n_inputs, n_scalars = _counts(d)
+    loops = [f"{d.c_name}_loops_{isa}" for isa in ISAS]
+    masks = sum(mask << i for i, mask in enumerate(_masks(d)))
+    fault = c_string(d.keys["fault"]) if "fault" in d.keys else "NULL"
+    table = (
+        f"extern const PointwiseLoop {', '.join(f'{name}[]' for name in loops)};\n"
+        f"static const Pointwise {d.c_name}_pointwise = {{\n"
+        f'    .name = "{d.name}",\n'
+        f"    .kernel = {{{n_inputs}, {n_scalars}, {masks:#x}, RESULT_{d.keys.get('result', 'same').upper()}, {fault},\n"
+        f"               {{FOR_EACH_ISA({', '.join(loops)})}}}},\n"
+        f"    .kinds = {' | '.join(f'KIND_{kind.upper()}' for kind in _kinds(d))},\n"
+        f"    .any_dtype = {str('any' in d.words('dtypes')).lower()},\n"
+        f"    .to_floating = {str(d.keys.get('promote') == 'floating').lower()},\n"
+        f"    .check = {d.keys.get('check', 'NULL')},\n}};"
+    )
+    tensors = [arguments[p.name].code for p in d.parameters if p.is_tensor]
+    numbers = [convert(arguments[p.name], SCALAR) for p in d.parameters if not p.is_tensor]
+    if None in numbers or any(p.optional for p in d.parameters):
+        raise d.error("a pointwise operator takes only tensors and numbers, none optional")
+    scalars = f"(const Scalar[]){{{', '.join(map(str, numbers))}}}" if numbers else "NULL"
+    inputs = f"(Tensor *const[]){{{', '.join(tensors)}}}"
+    return (
+        table,
+        f"    return (PyObject *)apply_pointwise(&{d.c_name}_pointwise, {inputs}, {scalars}, into);\n",
+    )
