@@ -1,0 +1,64 @@
+// Where gradients end: in the .grad of a leaf.
+#include "autograd/history.h"
+#include "autograd/operators.h"
+
+// A gradient lies in memory as its tensor does, so that optimizers can walk both in step.
+static bool has_layout_of(const Tensor *grad, const Tensor *tensor) {
+    if (tensor->contiguous || !is_dense(tensor))
+        return grad->contiguous;
+    for (int d = 0; d < tensor->ndim; d++)
+        if (tensor->sizes[d] > 1 && grad->strides[d] != tensor->strides[d])
+            return false;
+    return true;
+}
+
+static Tensor *first_gradient(Tensor *tensor, Tensor **grad) {
+    if (is_sole_owner(*grad) && has_layout_of(*grad, tensor)) {
+        Tensor *taken = *grad;
+        *grad = NULL;
+        return taken;
+    }
+    MemoryFormat format = is_dense(tensor) ? FORMAT_PRESERVE : FORMAT_CONTIGUOUS;
+    OWNED Tensor *copy = TRY(tensor_empty_as(tensor, (*grad)->dtype, tensor->device, format));
+    TRY(grad_copy_to(copy, *grad));
+    return RETAIN(copy);
+}
+
+bool accumulate_grad(Tensor *tensor, Tensor **grad) {
+    if (!same_shape(*grad, tensor) || (*grad)->dtype != tensor->dtype ||
+        !same_device((*grad)->device, tensor->device))
+        return fail(
+            PyExc_RuntimeError,
+            "a tensor became %s %s on %s after the forward pass, but its gradient is %s %s on %s",
+            dtype_name(tensor->dtype), SHAPE_TEXT(tensor), device_text(tensor->device).text,
+            dtype_name((*grad)->dtype), SHAPE_TEXT(*grad), device_text((*grad)->device).text);
+    SCOPED_SET(thread_state.keep_gil, true); // threads may share the leaf
+    OWNED Tensor *before = RETAIN(tensor->grad);
+    if (before && !is_recording())
+        return grad_add_to(before, *grad);
+    OWNED Tensor *total = TRY(before ? grad_add(before, *grad) : first_gradient(tensor, grad));
+    let_go(&tensor->grad);
+    tensor->grad = hold(total);
+    return true;
+}
+
+static bool accumulator_backward(Node *node, Tensor **grads, const bool *wanted UNUSED,
+                                 Tensor **results UNUSED) {
+    if (!grads[0] || !node->variable->requires_grad)
+        return true;
+    if (node->variable->grad_fn)
+        return fail(PyExc_RuntimeError, "leaf variable has been moved into the graph interior");
+    return accumulate_grad(node->variable, &grads[0]);
+}
+
+Node *accumulator_of(Tensor *leaf) {
+    static NodeClass accumulator = {.name = "AccumulateGrad", .backward = accumulator_backward};
+    if (leaf->accumulator)
+        return RETAIN(leaf->accumulator);
+    OWNED Node *node = TRY(node_new(&accumulator, 0, 1, 0));
+    TRY(node_describe_output(node, 0, leaf));
+    node->sequence = UINT64_MAX; // runs as soon as it can, which frees the gradient's buffer
+    node->variable = RETAIN(leaf);
+    leaf->accumulator = node;
+    return RETAIN(node);
+}

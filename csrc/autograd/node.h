@@ -1,0 +1,64 @@
+// A node of the backward graph, which is also the Python object seen as `grad_fn`.
+#pragma once
+
+#include "autograd/saved.h"
+
+// Where a gradient goes: to one output of a node. No node means that nobody wants it.
+typedef struct {
+    Node *node;
+    int index;
+} Edge;
+
+// What the gradient of a node's output must look like.
+typedef struct {
+    IntList sizes;
+    DType dtype; // DTYPE_NONE for an output that has no gradient
+    Device device;
+} OutputInfo;
+
+typedef struct {
+    const char *name;
+    // `grads` has a gradient or NULL for each output; the function may take one over by clearing it.
+    // It puts a new reference, or leaves NULL, in `results` for each edge that is `wanted`.
+    bool (*backward)(Node *node, Tensor **grads, const bool *wanted, Tensor **results);
+    PyTypeObject *type; // made on first use
+} NodeClass;
+
+enum { NODE_ROOM = 384 };
+
+struct Node {
+    PyObject_HEAD
+    NodeClass *cls;
+    uint64_t sequence; // later nodes run first
+    int n_edges, n_outputs, n_saved;
+    Edge *edges;
+    OutputInfo *outputs;
+    Saved *saved;
+    void *state;      // the class's own, in memory from node_reserve()
+    Tensor *variable; // for an accumulator: its leaf
+    PyObject *weaklist;
+    void *blocks; // what did not fit in `room`
+    size_t used;
+    _Alignas(8) char room[NODE_ROOM];
+};
+
+extern PyTypeObject NodeType;
+
+// Edges, outputs and saved tensors start out empty.
+Node *node_new(NodeClass *cls, int n_edges, int n_outputs, int n_saved);
+
+// Sets up a zeroed object of a subclass of NodeType.
+bool node_init(Node *node, NodeClass *cls, int n_edges, int n_outputs, int n_saved);
+
+// Memory that lives as long as the node.
+void *node_reserve(Node *node, size_t bytes);
+void *node_keep(Node *node, const void *source, size_t bytes);
+
+bool node_describe_output(Node *node, int index, const Tensor *output);
+void node_release_saved(Node *node);
+
+void node_dealloc(PyObject *object);
+int node_traverse(PyObject *object, visitproc visit, void *arg);
+int node_clear(PyObject *object);
+
+static inline const char *node_name(const Node *node) { return Py_TYPE((Node *)node)->tp_name; }

@@ -1,0 +1,124 @@
+// What a tensor says of its shape, type and place.
+#include "generated/bindings/attributes.h"
+
+#include "bindings/objects.h"
+
+/* property shape -> Size
+ *   The size of each dimension.
+ */
+static PyObject *get_shape(Tensor *self) { return size_object(shape_of(self)); }
+
+/* property ndim -> int
+ */
+static PyObject *get_ndim(Tensor *self) { return PyLong_FromLong(self->ndim); }
+
+/* property dtype -> dtype
+ */
+static PyObject *get_dtype(Tensor *self) { return dtype_object(self->dtype); }
+
+/* property device -> device
+ */
+static PyObject *get_device(Tensor *self) { return device_object(self->device); }
+
+/* property layout -> layout
+ */
+static PyObject *get_layout(Tensor *self UNUSED) { return Py_NewRef(strided_layout()); }
+
+/* property is_cpu -> bool
+ */
+static PyObject *get_is_cpu(Tensor *self) {
+    return PyBool_FromLong(self->device.type == DEVICE_CPU);
+}
+
+/* property is_cuda -> bool
+ */
+static PyObject *get_is_cuda(Tensor *self) {
+    return PyBool_FromLong(self->device.type == DEVICE_CUDA);
+}
+
+/* property is_meta -> bool
+ */
+static PyObject *get_is_meta(Tensor *self) { return PyBool_FromLong(is_meta(self)); }
+
+static PyObject *item_at(IntList list, int64_t dim) {
+    if (list.count == 0)
+        return fail(PyExc_IndexError, "Dimension specified as %ld but tensor has no dimensions",
+                    dim);
+    return PyLong_FromLongLong(list.items[TRY_INT(wrap_dim(dim, list.count))]);
+}
+
+/* def size(Tensor self, int? dim=None) -> Any
+ *   The shape, or the size of one dimension.
+ */
+static PyObject *size(Tensor *self, OptionalInt dim) {
+    return dim.given ? item_at(shape_of(self), dim.value) : get_shape(self);
+}
+
+/* def stride(Tensor self, int? dim=None) -> Any
+ *   How many elements apart the neighbours along each dimension are, or along one.
+ */
+static PyObject *stride(Tensor *self, OptionalInt dim) {
+    return dim.given ? item_at(strides_of(self), dim.value) : ints_tuple(strides_of(self));
+}
+
+/* def dim(Tensor self) -> int
+ *   alias: ndimension
+ */
+static PyObject *dim(Tensor *self) { return get_ndim(self); }
+
+/* def numel(Tensor self) -> int
+ *   forms: function method
+ */
+static PyObject *numel(Tensor *self) { return PyLong_FromLongLong(self->numel); }
+
+/* def nelement(Tensor self) -> int
+ */
+static PyObject *nelement(Tensor *self) { return numel(self); }
+
+/* def storage_offset(Tensor self) -> int
+ */
+static PyObject *storage_offset(Tensor *self) { return PyLong_FromLongLong(self->offset); }
+
+/* def element_size(Tensor self) -> int
+ */
+static PyObject *element_size(Tensor *self) { return PyLong_FromLongLong(dtype_size(self->dtype)); }
+
+/* def data_ptr(Tensor self) -> int
+ *   The address of the first element, or 0 if there is none.
+ */
+static PyObject *data_ptr(Tensor *self) {
+    bool absent = is_meta(self) || self->numel == 0 || self->storage->nbytes == 0;
+    return PyLong_FromVoidPtr(absent ? NULL : TRY(tensor_data(self)));
+}
+
+/* def is_contiguous(Tensor self, *, MemoryFormat memory_format=contiguous_format) -> bool
+ */
+static PyObject *is_contiguous(Tensor *self, MemoryFormat format) {
+    return PyBool_FromLong(has_format(self, format));
+}
+
+/* def is_floating_point(Tensor self) -> bool
+ *   forms: function method
+ */
+static PyObject *tensor_is_floating(Tensor *self) {
+    return PyBool_FromLong(is_floating(self->dtype));
+}
+
+/* def is_complex(Tensor self) -> bool
+ *   forms: function method
+ */
+static PyObject *tensor_is_complex(Tensor *self) {
+    return PyBool_FromLong(is_complex(self->dtype));
+}
+
+/* def is_conj(Tensor self) -> bool
+ *   forms: function method
+ */
+static PyObject *is_conj(Tensor *self) { return PyBool_FromLong(self->conj); }
+
+/* def is_neg(Tensor self) -> bool
+ *   forms: function method
+ */
+static PyObject *is_neg(Tensor *self) { return PyBool_FromLong(self->neg); }
+
+#include "generated/bindings/attributes.inc"

@@ -1,0 +1,137 @@
+// A tensor's attributes that belong to autograd.
+#include "generated/bindings/grad_attributes.h"
+
+#include "autograd/history.h"
+#include "bindings/parser.h"
+
+bool set_requires_grad(Tensor *self, bool wanted) {
+    if (wanted && !is_inexact(self->dtype))
+        return fail(PyExc_RuntimeError,
+                    "only Tensors of floating point and complex dtype can require gradients, but "
+                    "the dtype is %s",
+                    dtype_name(self->dtype));
+    if (wanted && self->inference && !thread_state.inference)
+        return fail(
+            PyExc_RuntimeError,
+            "Setting requires_grad=True on inference tensor outside InferenceMode is not allowed.");
+    TRY(refresh_view(self));
+    if (self->grad_fn && !wanted)
+        return fail(PyExc_RuntimeError, "you can only change requires_grad flags of leaf "
+                                        "variables. Use detach() to get a tensor "
+                                        "that is outside the graph.");
+    self->requires_grad = wanted && !self->grad_fn;
+    return true;
+}
+
+static bool assign_requires_grad(Tensor *self, PyObject *value) {
+    if (!value || !PyBool_Check(value))
+        return fail(PyExc_RuntimeError, "requires_grad must be a bool, not %s",
+                    value ? class_name(value) : "deleted");
+    return set_requires_grad(self, value == Py_True);
+}
+
+/* property requires_grad -> bool
+ *   Whether operations on this tensor are recorded for a backward pass.
+ *   set: assign_requires_grad
+ */
+static PyObject *get_requires_grad(Tensor *self) { return PyBool_FromLong(needs_grad(self)); }
+
+/* def requires_grad_(Tensor self, bool requires_grad=True) -> Tensor
+ */
+static Tensor *requires_grad_(Tensor *self, bool requires_grad) {
+    return set_requires_grad(self, requires_grad) ? RETAIN(self) : NULL;
+}
+
+static bool check_grad(Tensor *self, PyObject *value) {
+    if (!is_tensor(value))
+        return fail(PyExc_TypeError,
+                    "assigned grad expected to be a Tensor or None but got grad of type %s",
+                    class_name(value));
+    Tensor *grad = (Tensor *)value;
+    if (grad == self)
+        return fail(PyExc_RuntimeError, "can't assign Variable as its own grad");
+    if (grad->dtype != self->dtype)
+        return fail(PyExc_RuntimeError,
+                    "attempting to assign a gradient with dtype '%s' to a tensor with dtype '%s'",
+                    dtype_name(grad->dtype), dtype_name(self->dtype));
+    if (!same_device(grad->device, self->device))
+        return fail(PyExc_RuntimeError,
+                    "attempting to assign a gradient with device type '%s' to a tensor with device "
+                    "type '%s'",
+                    device_text(grad->device).text, device_text(self->device).text);
+    if (!same_shape(grad, self))
+        return fail(PyExc_RuntimeError,
+                    "attempting to assign a gradient of size '%s' to a tensor of size '%s'",
+                    SHAPE_TEXT(grad), SHAPE_TEXT(self));
+    return true;
+}
+
+static bool set_grad(Tensor *self, PyObject *value) {
+    Tensor *grad = value == Py_None ? NULL : (Tensor *)value, *stale = self->grad;
+    if (grad)
+        TRY(check_grad(self, value));
+    self->grad = hold(grad);
+    let_go(&stale);
+    return true;
+}
+
+/* property grad -> Tensor | None
+ *   The sum of the gradients that backward passes have found for this tensor.
+ *   set: set_grad
+ */
+static PyObject *get_grad(Tensor *self) {
+    return Py_NewRef(self->grad ? (PyObject *)self->grad : Py_None);
+}
+
+/* property grad_fn -> Any
+ */
+static PyObject *get_grad_fn(Tensor *self) {
+    TRY(refresh_view(self));
+    return Py_NewRef(self->grad_fn ? (PyObject *)self->grad_fn : Py_None);
+}
+
+/* property is_leaf -> bool
+ */
+static PyObject *get_is_leaf(Tensor *self) {
+    TRY(refresh_view(self));
+    return PyBool_FromLong(!self->grad_fn);
+}
+
+/* property _version -> int
+ */
+static PyObject *get_version(Tensor *self) { return PyLong_FromLongLong(version_of(self)); }
+
+/* property _base -> Tensor | None
+ */
+static PyObject *get_base(Tensor *self) {
+    return Py_NewRef(self->base ? (PyObject *)self->base : Py_None);
+}
+
+static bool set_data(Tensor *self, PyObject *value) {
+    if (!value || !is_tensor(value))
+        return fail(value ? PyExc_TypeError : PyExc_RuntimeError,
+                    "Variable data has to be a tensor, but got %s",
+                    value ? class_name(value) : "del");
+    Tensor *data = (Tensor *)value;
+    if (needs_grad(self) && !is_inexact(data->dtype))
+        return fail(PyExc_RuntimeError,
+                    "data set to a tensor that requires gradients must be floating point or "
+                    "complex dtype, not %s",
+                    dtype_name(data->dtype));
+    if (tensor_signature(self) != tensor_signature(data))
+        self->accumulator = NULL; // it expects gradients of the old shape and dtype
+    return tensor_set_data(self, data);
+}
+
+/* property data -> Tensor
+ *   The same memory, with no history and a version count of its own.
+ *   set: set_data
+ */
+static Tensor *get_data(Tensor *self) {
+    Tensor *data = TRY(tensor_on_storage(self->storage, self->dtype, 0, INTS(0), NULL));
+    if (!tensor_set_data(data, self))
+        Py_CLEAR(data);
+    return data;
+}
+
+#include "generated/bindings/grad_attributes.inc"

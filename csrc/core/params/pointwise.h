@@ -1,0 +1,36 @@
+// What a back end needs to know to run a pointwise operator.
+#pragma once
+
+#include "core/plan.h"
+#include "core/scalar.h"
+
+#define MAX_POINTWISE_SCALARS 4
+
+typedef enum {
+    RESULT_SAME, // the operands' common dtype
+    RESULT_BOOL,
+    RESULT_REAL,    // the common dtype, or its real part
+    RESULT_COMPLEX, // the complex dtype with the common one as its parts
+} ResultKind;
+
+// Computes `count` elements from contiguous inputs of the arithmetic type. `out` may be one of the
+// inputs. Returns whether the body reported a fault.
+typedef bool (*PointwiseLoop)(int64_t count, void *out, const void *const *inputs,
+                              const void *scalars);
+
+typedef struct {
+    uint8_t n_inputs, n_scalars;
+    uint8_t masks; // the inputs that the body takes as bool, whatever the arithmetic type
+    ResultKind result;
+    const char *fault;                 // the message if the body can report a fault
+    const PointwiseLoop *cpu_loops[3]; // by instruction set, then by arithmetic dtype
+} PointwiseKernel;
+
+static inline DType pointwise_result_dtype(const PointwiseKernel *kernel, DType common) {
+    switch (kernel->result) {
+    case RESULT_SAME: return common;
+    case RESULT_BOOL: return DTYPE_BOOL;
+    case RESULT_REAL: return real_dtype(common);
+    default: return complex_dtype(common);
+    }
+}

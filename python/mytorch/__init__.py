@@ -1,0 +1,50 @@
+"""PyTorch's Python API on a small C runtime."""
+
+import importlib as _importlib
+from math import e, inf, nan, pi
+from typing import Any as _Any
+
+from . import _load  # isort: split
+
+from . import _C
+from ._C import (
+    Size,
+    channels_last,
+    channels_last_3d,
+    contiguous_format,
+    device,
+    dtype,
+    layout,
+    memory_format,
+    preserve_format,
+    sparse_coo,
+    strided,
+)
+from ._C._functions import *
+from ._dtypes import *
+from ._tensor import Tensor
+from .autograd.grad_mode import enable_grad, no_grad, set_grad_enabled
+
+__version__ = "0.1.0"
+
+# Imported at first use, to keep start-up short. Each name maps to the module that defines it.
+_LAZY_NAMES: dict[str, str] = {}
+
+
+def __getattr__(name: str) -> _Any:
+    """Imports a submodule, or a name of `_LAZY_NAMES`, when it is first used."""
+    if name in _LAZY_NAMES:
+        value = globals()[name] = getattr(
+            _importlib.import_module(_LAZY_NAMES[name], __name__), name
+        )
+        return value
+    try:
+        return _importlib.import_module(f"{__name__}.{name}")
+    except ModuleNotFoundError as error:
+        if error.name != f"{__name__}.{name}":
+            raise
+    raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY_NAMES})

@@ -1,0 +1,5 @@
+"""Automatic differentiation."""
+
+from mytorch._C._autograd import backward, grad
+
+from .grad_mode import enable_grad, no_grad, set_grad_enabled

@@ -1,0 +1,4 @@
+"""Layers, containers and parameters."""
+
+from . import functional
+from .modules import *

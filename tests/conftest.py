@@ -1,0 +1,1 @@
+import mytorch  # noqa: F401  (first, so that it chooses the OpenMP wait policy before PyTorch loads)

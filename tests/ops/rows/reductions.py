@@ -1,0 +1,13 @@
+from ops.table import INEXACT, T, case, row
+
+OVER_DIMS = (
+    case(T(3, 4, 5)),
+    case(T(3, 4, 5), 1),
+    case(T(3, 4, 5), (0, -1), True),
+    case(T(), 0),
+    case(T(0, 3), 0),
+)
+
+row("sum", *OVER_DIMS, errors=[case(T(3), 1), case(T(3, 3), (0, 0))])
+row("mean", *OVER_DIMS[:-1], dtypes=INEXACT)
+row("sum_to_size", case(T(2, 3, 4), (3, 1)), errors=[case(T(3), (2,))])

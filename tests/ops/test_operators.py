@@ -1,0 +1,212 @@
+"""Checks every row of the operator table against PyTorch. `-k add` picks rows by name."""
+
+import contextlib
+import operator
+
+import numpy as np
+import pytest
+import torch
+
+import mytorch
+import ops.rows  # noqa: F401
+from mytorch._registry import OPERATORS
+from ops.compare import assert_match, build, dtype_name, tensors_in
+from ops.table import ROWS
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def find(lib, row):
+    if row.call:
+        return lambda *args, **kwargs: row.call(lib, *args, **kwargs)
+    with contextlib.suppress(AttributeError):
+        found = operator.attrgetter(row.name.replace("F.", "nn.functional."))(lib)
+        if callable(found):
+            return found
+    attribute = getattr(lib.Tensor, row.name.removeprefix("Tensor."))
+    return attribute if callable(attribute) else attribute.__get__
+
+
+def run(lib, row, case, dtype, **options):
+    args, kwargs, _ = build(lib, case, dtype, **options)
+    lib.manual_seed(0) if hasattr(lib, "manual_seed") else None
+    return find(lib, row)(*args, **kwargs), tensors_in([args, list(kwargs.values())])
+
+
+@contextlib.contextmanager
+def naming(*details):
+    try:
+        yield
+    except Exception as error:
+        raise AssertionError(f"in {details}: {type(error).__name__}: {error}") from error
+
+
+def assert_refused_alike(row, case, dtype, expected):
+    with pytest.raises(Exception) as caught:
+        run(mytorch, row, case, dtype)
+    assert isinstance(caught.value, type(expected)), f"{caught.value!r}, but PyTorch: {expected!r}"
+
+
+def check_values(row, dtype):
+    for case in row.cases:
+        try:
+            run(torch, row, case, dtype)
+        except Exception as error:
+            assert dtype != row.dtypes[0], f"PyTorch refuses {case}: {error}"
+            if not isinstance(error, NotImplementedError):  # lacking a dtype is no rule to follow
+                with naming(case):
+                    assert_refused_alike(row, case, dtype, error)
+            continue
+        exact = None
+        if dtype in ("bfloat16", "float16"):
+            with contextlib.suppress(RuntimeError):
+                exact = run(torch, row, case, dtype, widened=True)
+        for strided in (False, True):
+            try:
+                expected = run(torch, row, case, dtype, strided=strided)
+            except RuntimeError:  # a view that these strides do not allow
+                with pytest.raises(RuntimeError):
+                    run(mytorch, row, case, dtype, strided=strided)
+                continue
+            with naming(case, f"strided={strided}"):
+                ours = run(mytorch, row, case, dtype, strided=strided)
+                assert_match(ours, expected, row.slack, exact=exact)
+
+
+def weighted_gradients(lib, outputs, leaves, create_graph):
+    """The gradients of a random combination of the outputs, and the weights used."""
+    rng = np.random.default_rng(0)
+    outputs = [output for output in outputs if output is not None and output.requires_grad]
+    weights = []
+    for output in outputs:
+        real, imag = rng.uniform(-1, 1, (2, *output.shape))
+        weight = lib.tensor(np.array(real + 1j * imag if output.is_complex() else real))
+        weights.append(weight.to(output.dtype).requires_grad_(create_graph))
+    found = [None] * len(leaves)
+    if outputs:
+        found = lib.autograd.grad(outputs, leaves, weights, True, create_graph, allow_unused=True)
+    return [lib.zeros_like(x) if g is None else g for g, x in zip(found, leaves)], weights
+
+
+def gradients(lib, row, case, dtype, order, call=None, **options):
+    args, kwargs, leaves = build(lib, case, dtype, grad=True, **options)
+    if not leaves:
+        return []
+    # An in-place operator may not write to a leaf.
+    if (call or row.name.endswith("_")) and tensors_in(args[:1]) and hasattr(args[0], "clone"):
+        args = (args[0].clone(), *args[1:])
+    lib.manual_seed(0) if hasattr(lib, "manual_seed") else None
+    outputs = tensors_in((call or find(lib, row))(*args, **kwargs))
+    first, weights = weighted_gradients(lib, outputs, leaves, order == 2)
+    second = weighted_gradients(lib, first, leaves + weights, False)[0] if order == 2 else []
+    if dtype in ("float32", "bfloat16") and not options.get("widened"):
+        # A float64 argument beside narrower ones gets a gradient only as precise as they are.
+        assert [g.dtype for g in first] == [leaf.dtype for leaf in leaves]
+        first = [g.to(getattr(lib, dtype)) if g.is_floating_point() else g for g in first]
+    return [[output.requires_grad for output in outputs], first, second]
+
+
+def check_gradients(row, dtype):
+    """Without create_graph a fused kernel may run, so the first order is checked on its own too."""
+    orders = range(1, (row.gradients if dtype in ("float64", "complex128") else 1) + 1)
+    for case in row.cases:
+        for order, strided in [(order, False) for order in orders] + [(1, True)]:
+            try:
+                run(torch, row, case, dtype, strided=strided)
+            except (RuntimeError, TypeError, ValueError):
+                continue  # check_values has compared the refusal
+            with naming(case, f"order={order}", f"strided={strided}"):
+                expected = gradients(torch, row, case, dtype, order, strided=strided)
+                exact = None
+                if dtype == "bfloat16":
+                    exact = gradients(torch, row, case, dtype, order, widened=True)
+                ours = gradients(mytorch, row, case, dtype, order, strided=strided)
+                assert_match(ours, expected, 4 * row.slack, exact=exact)
+
+
+def check_in_place(row, case, dtype):
+    def call(first, *args, **kwargs):
+        result = getattr(first, f"{row.name}_")(*args, **kwargs)
+        assert result is first
+        return result
+
+    args, kwargs, _ = build(torch, case, dtype, strided=True)
+    torch.manual_seed(0)
+    try:
+        expected = call(*args, **kwargs)
+    except (RuntimeError, TypeError, AttributeError):
+        return  # the result does not fit in the first argument, or that is no tensor
+    ours, kwargs, _ = build(mytorch, case, dtype, strided=True)
+    mytorch.manual_seed(0) if hasattr(mytorch, "manual_seed") else None
+    assert_match(call(*ours, **kwargs), expected, row.slack)
+    if row.gradients and dtype_name(expected) == "float32":
+        functional = gradients(mytorch, row, case, dtype, 1)
+        assert_match(gradients(mytorch, row, case, dtype, 1, call)[1:], functional[1:])
+
+
+def check_forms(row, dtype):
+    declared = OPERATORS[row.name]
+    for name in (row.name, *declared["aliases"]):
+        assert hasattr(torch, name) or hasattr(torch.Tensor, name), f"PyTorch has no {name}"
+    for case in row.cases:
+        expected = run(torch, row, case, dtype)[0]
+        with naming(case, "in place"):
+            if "inplace" in declared["forms"] and hasattr(torch.Tensor, f"{row.name}_"):
+                check_in_place(row, case, dtype)
+        if "out" in declared["forms"]:
+            args, kwargs, _ = build(mytorch, case, dtype)
+            dtypes = [getattr(mytorch, dtype_name(t)) for t in tensors_in(expected)]
+            outs = [mytorch.empty(0, dtype=each) for each in dtypes]
+            out = tuple(outs) if isinstance(expected, tuple) else outs[0]
+            mytorch.manual_seed(0) if hasattr(mytorch, "manual_seed") else None
+            with naming(case, "out="):
+                result = getattr(mytorch, row.name)(*args, **kwargs, out=out)
+                assert all(a is b for a, b in zip(tensors_in(result), outs, strict=True))
+                assert_match(outs, tensors_in(expected), row.slack)
+
+
+def check_meta(row, dtype):
+    for case in row.cases:
+        with naming(case):
+            result, inputs = run(mytorch, row, case, dtype, device="meta")
+            assert_match(result, run(torch, row, case, dtype)[0], values=False)
+            assert not inputs or all(tensor.is_meta for tensor in tensors_in(result))
+
+
+def check_errors(row, dtype):
+    for case in row.errors:
+        with naming(case):
+            with pytest.raises(Exception) as expected:
+                run(torch, row, case, dtype)
+            assert_refused_alike(row, case, dtype, expected.value)
+
+
+def checks_of(row):
+    first = row.dtypes[0]
+    yield from ((check_values, dtype) for dtype in row.dtypes)
+    for dtype in ("float64", "complex128", "float32", "bfloat16"):
+        if row.gradients and dtype in row.dtypes:
+            yield check_gradients, dtype
+    if row.call is None and row.name in OPERATORS:
+        yield check_forms, first
+    if row.meta:
+        yield check_meta, first
+    if row.errors:
+        yield check_errors, first
+
+
+@pytest.mark.parametrize(
+    ("row", "check", "dtype"),
+    [
+        pytest.param(row, check, dtype, id=f"{row.name}-{check.__name__[6:]}-{dtype}")
+        for row in ROWS
+        for check, dtype in checks_of(row)
+    ],
+)
+def test_operator_matches_pytorch(row, check, dtype):
+    check(row, dtype)
+
+
+def test_every_operator_has_a_row():
+    covered = {name.rpartition(".")[2] for row in ROWS for name in (row.name, *row.covers)}
+    assert sorted(set(OPERATORS) - covered) == []
