@@ -97,6 +97,27 @@ static PyObject *get_is_leaf(Tensor *self) {
     return PyBool_FromLong(!self->grad_fn);
 }
 
+/* property output_nr -> int
+ *   Which output of its grad_fn this tensor is.
+ */
+static PyObject *get_output_nr(Tensor *self) {
+    TRY(refresh_view(self));
+    return PyLong_FromLong(self->output_index);
+}
+
+/* def detach_(Tensor self) -> Tensor
+ *   Cuts this tensor off from the graph that made it.
+ *   forms: function method
+ */
+static Tensor *detach_(Tensor *self) {
+    if (self->base)
+        return fail(PyExc_RuntimeError, "Can't detach views in-place. Use detach() instead.");
+    self->requires_grad = false;
+    self->output_index = 0;
+    Py_CLEAR(self->grad_fn);
+    return RETAIN(self);
+}
+
 /* property _version -> int
  */
 static PyObject *get_version(Tensor *self) { return PyLong_FromLongLong(version_of(self)); }

@@ -23,7 +23,7 @@ from ._C import (
 from ._C._functions import *
 from ._dtypes import *
 from ._tensor import Tensor
-from .autograd.grad_mode import enable_grad, no_grad, set_grad_enabled
+from .autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 
 __version__ = "0.1.0"
 
