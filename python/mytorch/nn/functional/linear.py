@@ -1,1 +1,6 @@
-__all__: list[str] = []
+"""Linear maps."""
+
+from mytorch._C._functions import bilinear
+from mytorch._C._nn import linear
+
+__all__ = ["bilinear", "linear"]
