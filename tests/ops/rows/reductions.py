@@ -11,3 +11,13 @@ OVER_DIMS = (
 row("sum", *OVER_DIMS, errors=[case(T(3), 1), case(T(3, 3), (0, 0))])
 row("mean", *OVER_DIMS[:-1], dtypes=INEXACT)
 row("sum_to_size", case(T(2, 3, 4), (3, 1)), errors=[case(T(3), (2,))])
+
+ONE_TWO = T(values=[1, 2])
+row(
+    "equal",
+    case(ONE_TWO, ONE_TWO),
+    case(T(9), T(9)),
+    case(T(2), T(1, 2)),
+    case(T(0), T(0)),
+    meta=False,
+)

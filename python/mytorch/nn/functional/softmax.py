@@ -1,1 +1,5 @@
-__all__: list[str] = []
+"""Softmax and its relatives."""
+
+from mytorch._C._nn import log_softmax, softmax, softmin
+
+__all__ = ["log_softmax", "softmax", "softmin"]
