@@ -1,4 +1,4 @@
-// The four operations, and sign changes.
+// The four operations, and their fused combinations.
 #include "math/scalar/complex.h"
 
 /* op add(Operand self, Operand other) -> Tensor
@@ -75,10 +75,65 @@ POINTWISE(div, cplx a, cplx b) { return c_div(a, b); }
 POINTWISE(neg, real a) { return -a; }
 POINTWISE(neg, cplx a) { return CPLX(-a.re, -a.im); }
 
-/* op conj_physical(Tensor self) -> Tensor
- *   The complex conjugate, computed at once.
- *   dtypes: all
- *   d self: conj_physical(grad)
+/* op rsub(Tensor self, Operand other, *, Scalar alpha=1) -> Tensor
+ *   other - alpha * self.
+ *   forms: function
+ *   is:    sub(other, self, alpha=alpha)
  */
-POINTWISE(conj_physical, real a) { return a; }
-POINTWISE(conj_physical, cplx a) { return CPLX(a.re, -a.im); }
+
+/* op reciprocal(Tensor self) -> Tensor
+ *   dtypes:   floating complex
+ *   promote:  floating
+ *   autocast: cuda=float32
+ *   d self:   -grad * conj(result * result)
+ */
+POINTWISE(reciprocal, real x) { return 1 / x; }
+POINTWISE(reciprocal, cplx z) { return c_inverse(z); }
+
+/* op addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
+ *   self + value * tensor1 * tensor2.
+ *   dtypes:    integer floating complex
+ *   autocast:  cuda=promote
+ *   check:     check_scalar_operand
+ *   d self:    grad
+ *   d tensor1: grad * conj(tensor2 * value)
+ *   d tensor2: grad * conj(tensor1 * value)
+ */
+POINTWISE(addcmul, real a, real b, real c, real value) { return mt_fma(value * b, c, a); }
+POINTWISE(addcmul, integer a, integer b, integer c, integer value) { return a + value * b * c; }
+POINTWISE(addcmul, cplx a, cplx b, cplx c, cplx value) {
+    return c_add(a, c_mul(c_mul(value, b), c));
+}
+
+/* op addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
+ *   self + value * tensor1 / tensor2.
+ *   dtypes:    floating complex
+ *   autocast:  cuda=promote
+ *   check:     check_addcdiv
+ *   d self:    grad
+ *   d tensor1: grad * conj(value / tensor2)
+ *   d tensor2: -grad * conj(value * tensor1 / tensor2 / tensor2)
+ */
+POINTWISE(addcdiv, real a, real b, real c, real value) { return a + value * b / c; }
+POINTWISE(addcdiv, cplx a, cplx b, cplx c, cplx value) {
+    return c_add(a, c_div(c_mul(value, b), c));
+}
+
+/* op lerp(Tensor self, Tensor end, Operand weight) -> Tensor
+ *   self + weight * (end - self).
+ *   dtypes:   floating complex
+ *   check:    check_lerp
+ *   d self:   grad * conj(one_minus(weight))
+ *   d end:    grad * conj(weight)
+ *   d weight: grad * conj(end - self)
+ */
+// Starting from the nearer end makes a weight of 0 or 1 exact.
+POINTWISE(lerp, real a, real b, real weight) {
+    bool near = mt_abs(weight) < REAL(0.5);
+    return mt_fma(near ? weight : weight - 1, b - a, near ? a : b);
+}
+POINTWISE(lerp, cplx a, cplx b, cplx weight) {
+    bool near = weight.re * weight.re + weight.im * weight.im < REAL(0.25);
+    cplx step = c_mul(CPLX(near ? weight.re : weight.re - 1, weight.im), c_sub(b, a));
+    return c_add(near ? a : b, step);
+}

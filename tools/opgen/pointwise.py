@@ -133,7 +133,7 @@ def pointwise_body(d: Declaration, arguments: dict[str, Value]) -> tuple[str, st
     table = (
         f"extern const PointwiseLoop {', '.join(f'{name}[]' for name in loops)};\n"
         f"static const Pointwise {d.c_name}_pointwise = {{\n"
-        f'    .name = "{d.name}",\n'
+        f'    .name = "{d.name.lstrip("_")}",\n'
         f"    .kernel = {{{n_inputs}, {n_scalars}, {masks:#x}, RESULT_{d.keys.get('result', 'same').upper()}, {fault},\n"
         f"               {{FOR_EACH_ISA({', '.join(loops)})}}}},\n"
         f"    .kinds = {' | '.join(f'KIND_{kind.upper()}' for kind in _kinds(d))},\n"
