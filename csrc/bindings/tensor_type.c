@@ -1,6 +1,7 @@
 // The class TensorBase, and its registration of mytorch.Tensor.
 #include "generated/bindings/tensor_type.h"
 
+#include "bindings/indexing.h"
 #include "bindings/overrides.h"
 
 /* stub TensorBase
@@ -76,7 +77,8 @@ static Py_hash_t hash(PyObject *self) { return (Py_hash_t)((uintptr_t)self >> 4)
 
 static PyNumberMethods number_slots = {
     .nb_bool = to_bool, .nb_int = to_int, .nb_float = to_float, .nb_index = to_index};
-static PyMappingMethods mapping_slots = {.mp_length = length};
+static PyMappingMethods mapping_slots = {
+    .mp_length = length, .mp_subscript = get_item, .mp_ass_subscript = set_item};
 
 PyTypeObject TensorBaseType = {
     PyVarObject_HEAD_INIT(NULL, 0).tp_name = "mytorch._C.TensorBase",
@@ -115,6 +117,7 @@ static bool set_tensor_class(PyObject *cls) {
             "the tensor class is set once, to a direct subclass of TensorBase without slots");
     tensor_class = RETAIN(type);
     type->tp_dealloc = tensor_dealloc;
+    type->tp_as_sequence->sq_item = NULL; // or C code would take a 0-d tensor for a sequence
     return true;
 }
 

@@ -61,6 +61,52 @@ static Tensor *matrix_transpose(Tensor *self) {
     return transpose(self, 0, -1);
 }
 
+/* op T(Tensor self) -> Tensor
+ *   A view with the dimensions in reverse order.
+ *   forms: property
+ */
+static Tensor *reverse_dims(Tensor *self) {
+    if (self->ndim > 2)
+        TRY(warn(PyExc_UserWarning,
+                 "The use of `x.T` on tensors of dimension other than 2 to reverse their shape is "
+                 "deprecated; use `x.mT` for batches of matrices, or permute()"));
+    int64_t dims[MAX_DIMS];
+    for (int d = 0; d < self->ndim; d++)
+        dims[d] = self->ndim - 1 - d;
+    return mt_permute(self, (IntList){dims, self->ndim});
+}
+
+static Tensor *transpose_matrices(const char *name, Tensor *self, bool batched) {
+    if (self->ndim == 1 || (self->ndim > 2 && !batched))
+        return fail(PyExc_RuntimeError,
+                    "tensor.%s is only supported on matrices%s. Got %d-D tensor.", name,
+                    batched ? " or batches of matrices" : " (2-D tensors)", self->ndim);
+    return self->ndim ? mt_transpose(self, -2, -1) : RETAIN(self);
+}
+
+/* op mT(Tensor self) -> Tensor
+ *   A view with the last two dimensions exchanged.
+ *   forms: property
+ *   is:    transpose_matrices("mT", self, True)
+ */
+
+/* op mH(Tensor self) -> Tensor
+ *   The conjugate of mT.
+ *   forms: property
+ *   is:    conj(transpose_matrices("mH", self, True))
+ */
+
+/* op H(Tensor self) -> Tensor
+ *   The conjugate transpose of a matrix.
+ *   forms: property
+ *   is:    conj(transpose_matrices("H", self, False))
+ */
+
+/* op adjoint(Tensor self) -> Tensor
+ *   The conjugate transpose of each matrix.
+ *   is: conj(transpose_matrices("adjoint()", self, True))
+ */
+
 /* op expand(Tensor self, int[] size) -> Tensor
  *   A view that repeats dimensions of size 1 without copying. -1 keeps a size.
  *   forms:  method

@@ -24,3 +24,8 @@ for name in ("conj", "resolve_conj", "resolve_neg", "real"):
 row("imag", case(T(2, 3)), dtypes=COMPLEX + ALL[:1])
 row("view_as_real", case(T(2, 3)), dtypes=COMPLEX + ALL[:1])
 row("view_as_complex", case(T(3, 2)), dtypes=ALL[:2], errors=[case(T(2, 3))])
+
+row("T", case(T(2, 3)), case(T(2, 3, 4)), case(T(3)))
+row("H", case(T(2, 3)), errors=[case(T(2, 3, 4))])
+for name in ("mT", "mH", "adjoint"):
+    row(name, case(T(2, 3, 4)), errors=[case(T(3))])

@@ -1,0 +1,118 @@
+// Cutting a tensor into views. Each is one node, so its derivative joins the gradients once.
+#include "generated/ops/split.h"
+
+static int split_dim(const char *name, const Tensor *self, int64_t dim) {
+    if (self->ndim)
+        return wrap_dim(dim, self->ndim);
+    set_error(PyExc_RuntimeError, "%s expects at least a 1-dimensional tensor", name);
+    return -1;
+}
+
+static Tensor *part_of(Tensor *self, int dim, int64_t start, int64_t length) {
+    int64_t sizes[MAX_DIMS];
+    copy_ints(sizes, self->sizes, self->ndim);
+    sizes[dim] = length;
+    return tensor_view(self, self->offset + start * self->strides[dim],
+                       (IntList){sizes, self->ndim}, self->strides);
+}
+
+/* op _split_evenly(Tensor self, int length, int count, int dim) -> Tensor[]
+ *   forms:  none
+ *   view:   self
+ *   node:   SplitBackward0
+ *   d self: cat(grads, dim)
+ */
+static Tensors *split_evenly(Tensor *self, int64_t length, int64_t count, int64_t dim) {
+    OWNED Tensors *parts = TRY(tensors_new(count));
+    for (int64_t i = 0; i < count; i++)
+        TRY(tensors_put(
+            parts, i,
+            part_of(self, (int)dim, i * length, min_int(length, self->sizes[dim] - i * length))));
+    return RETAIN(parts);
+}
+
+/* op split(Tensor self, int split_size, int dim=0) -> Tensor[]
+ *   Views of one length along a dimension, of which the last may be shorter, or of given lengths.
+ */
+static Tensors *split(Tensor *self, int64_t split_size, int64_t dim) {
+    int at = TRY_INT(split_dim("split", self, dim));
+    int64_t size = self->sizes[at];
+    if (split_size < 0)
+        return fail(PyExc_RuntimeError,
+                    "split expects split_size be non-negative, but got split_size=%ld", split_size);
+    if (split_size == 0 && size)
+        return fail(
+            PyExc_RuntimeError,
+            "split_size can only be 0 if dimension size is 0, but got dimension size of %ld", size);
+    return mt__split_evenly(self, split_size, size ? ceil_div(size, split_size) : 1, at);
+}
+
+/* op split.sizes(Tensor self, int[] split_size, int dim=0) -> Tensor[]
+ *   is: split_with_sizes(self, split_size, dim)
+ */
+
+/* op split.by_keyword(Tensor tensor, int split_size_or_sections, int dim=0) -> Tensor[]
+ *   is: split(tensor, split_size_or_sections, dim)
+ */
+
+/* op split.sizes_by_keyword(Tensor tensor, int[] split_size_or_sections, int dim=0) -> Tensor[]
+ *   is: split_with_sizes(tensor, split_size_or_sections, dim)
+ */
+
+/* op split_with_sizes(Tensor self, int[] split_sizes, int dim=0) -> Tensor[]
+ *   Views of the given lengths along a dimension.
+ *   view:   self
+ *   d self: cat(grads, dim)
+ */
+static Tensors *split_with_sizes(Tensor *self, IntList split_sizes, int64_t dim) {
+    int at = TRY_INT(split_dim("split", self, dim));
+    int64_t total = 0;
+    bool overflow = false;
+    for (int64_t i = 0; i < split_sizes.count; i++) {
+        if (split_sizes.items[i] < 0)
+            return fail(PyExc_RuntimeError,
+                        "split_with_sizes expects split_sizes have only non-negative entries, but "
+                        "got split_sizes=%s",
+                        INTS_TEXT(split_sizes));
+        overflow |= __builtin_add_overflow(total, split_sizes.items[i], &total);
+    }
+    if (overflow || total != self->sizes[at])
+        return fail(PyExc_RuntimeError,
+                    "split_with_sizes expects split_sizes to sum exactly to %ld (input tensor's "
+                    "size at dimension %ld), but got split_sizes=%s",
+                    self->sizes[at], dim, INTS_TEXT(split_sizes));
+    OWNED Tensors *parts = TRY(tensors_new(split_sizes.count));
+    for (int64_t i = 0, start = 0; i < split_sizes.count; start += split_sizes.items[i++])
+        TRY(tensors_put(parts, i, part_of(self, at, start, split_sizes.items[i])));
+    return RETAIN(parts);
+}
+
+/* op chunk(Tensor self, int chunks, int dim=0) -> Tensor[]
+ *   At most `chunks` views of one length along a dimension; the last may be shorter.
+ */
+static Tensors *chunk(Tensor *self, int64_t chunks, int64_t dim) {
+    int at = TRY_INT(split_dim("chunk", self, dim));
+    if (chunks <= 0)
+        return fail(PyExc_RuntimeError, "chunk expects `chunks` to be greater than 0, got: %ld",
+                    chunks);
+    return self->sizes[at] ? split(self, ceil_div(self->sizes[at], chunks), at)
+                           : mt__split_evenly(self, 0, chunks, at);
+}
+
+/* op unbind(Tensor self, int dim=0) -> Tensor[]
+ *   The view at each index of a dimension.
+ *   view:   self
+ *   d self: stack(grads, dim)
+ */
+static Tensors *unbind(Tensor *self, int64_t dim) {
+    if (self->ndim == 0)
+        return fail(PyExc_IndexError, "Dimension specified as %ld but tensor has no dimensions",
+                    dim);
+    int64_t count = self->sizes[TRY_INT(wrap_dim(dim, self->ndim))];
+    OWNED Tensors *parts = TRY(tensors_new(count));
+    for (int64_t i = 0; i < count; i++)
+        TRY(tensors_put(parts, i, mt_select(self, dim, i)));
+    return RETAIN(parts);
+}
+
+#include "generated/ops/split.inc"
