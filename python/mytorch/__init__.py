@@ -8,10 +8,12 @@ from . import _load  # isort: split
 
 from . import _C
 from ._C import (
+    Generator,
     Size,
     channels_last,
     channels_last_3d,
     contiguous_format,
+    default_generator,
     device,
     dtype,
     layout,
@@ -24,6 +26,7 @@ from ._C._functions import *
 from ._dtypes import *
 from ._tensor import Tensor
 from .autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
+from .random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
 
 __version__ = "0.1.0"
 

@@ -29,7 +29,7 @@ def find(lib, row):
 
 def run(lib, row, case, dtype, **options):
     args, kwargs, _ = build(lib, case, dtype, **options)
-    lib.manual_seed(0) if hasattr(lib, "manual_seed") else None
+    lib.manual_seed(0)
     return find(lib, row)(*args, **kwargs), tensors_in([args, list(kwargs.values())])
 
 
@@ -95,7 +95,7 @@ def gradients(lib, row, case, dtype, order, call=None, **options):
     # An in-place operator may not write to a leaf.
     if (call or row.name.endswith("_")) and tensors_in(args[:1]) and hasattr(args[0], "clone"):
         args = (args[0].clone(), *args[1:])
-    lib.manual_seed(0) if hasattr(lib, "manual_seed") else None
+    lib.manual_seed(0)
     outputs = tensors_in((call or find(lib, row))(*args, **kwargs))
     first, weights = weighted_gradients(lib, outputs, leaves, order == 2)
     second = weighted_gradients(lib, first, leaves + weights, False)[0] if order == 2 else []
@@ -137,7 +137,7 @@ def check_in_place(row, case, dtype):
     except (RuntimeError, TypeError, AttributeError):
         return  # the result does not fit in the first argument, or that is no tensor
     ours, kwargs, _ = build(mytorch, case, dtype, strided=True)
-    mytorch.manual_seed(0) if hasattr(mytorch, "manual_seed") else None
+    mytorch.manual_seed(0)
     assert_match(call(*ours, **kwargs), expected, row.slack)
     if row.gradients and dtype_name(expected) == "float32":
         functional = gradients(mytorch, row, case, dtype, 1)
@@ -158,7 +158,7 @@ def check_forms(row, dtype):
             dtypes = [getattr(mytorch, dtype_name(t)) for t in tensors_in(expected)]
             outs = [mytorch.empty(0, dtype=each) for each in dtypes]
             out = tuple(outs) if isinstance(expected, tuple) else outs[0]
-            mytorch.manual_seed(0) if hasattr(mytorch, "manual_seed") else None
+            mytorch.manual_seed(0)
             with naming(case, "out="):
                 result = getattr(mytorch, row.name)(*args, **kwargs, out=out)
                 assert all(a is b for a, b in zip(tensors_in(result), outs, strict=True))

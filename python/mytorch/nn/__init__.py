@@ -1,4 +1,4 @@
 """Layers, containers and parameters."""
 
-from . import functional
+from . import functional, init
 from .modules import *
