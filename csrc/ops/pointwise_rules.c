@@ -79,6 +79,19 @@ bool check_both_bounds(const char *name, Tensor *const *inputs, const Scalar *sc
     return check_bound(name, inputs[1], common) && check_bound(name, inputs[2], common);
 }
 
+bool check_scalar_bounds(const char *name, Tensor *const *inputs UNUSED, const Scalar *scalars,
+                         DType common) {
+    return !is_integer(common) || (check_scalar_fits(name, scalars[0], common) &&
+                                   check_scalar_fits(name, scalars[1], common));
+}
+
+bool check_order(const char *name, Tensor *const *inputs UNUSED, const Scalar *scalars,
+                 DType common UNUSED) {
+    return scalars[0].integer >= 0 ||
+           fail(PyExc_RuntimeError, "%s(n, x) does not support negative n, but got %ld", name,
+                scalars[0].integer);
+}
+
 Tensor *one_minus(Tensor *x) {
     Scalar value;
     if (x->wrapped)

@@ -17,6 +17,9 @@ bool check_complex_parts(const char *name, Tensor *const *inputs, const Scalar *
 bool check_bounds(const char *name, Tensor *const *inputs, const Scalar *scalars, DType common);
 bool check_both_bounds(const char *name, Tensor *const *inputs, const Scalar *scalars,
                        DType common);
+bool check_scalar_bounds(const char *name, Tensor *const *inputs, const Scalar *scalars,
+                         DType common);
+bool check_order(const char *name, Tensor *const *inputs, const Scalar *scalars, DType common);
 
 // 1 - x. A Python number stays one, so that it does not take part in promotion.
 Tensor *one_minus(Tensor *x);

@@ -178,4 +178,15 @@ for name in ("atan2", "hypot", "logaddexp2"):
 row("logaddexp", case(T(3, 9), T(9)), case(ODD, ODD_COLUMN), dtypes=INEXACT)
 row("xlogy", case(T(3, 9), positive(9)), case(2, positive(9)), case(ODD, ODD_COLUMN), dtypes=REAL)
 row("logit", case(T(30, low=0.1, high=0.9)), case(T(30, low=-1, high=2), 0.25), dtypes=FLOATS)
-row("relu", *SINGLES, case(ODD), dtypes=SIGNED)
+row("erfinv", case(T(3, 40, low=-0.95, high=0.95)), case(ODD), dtypes=REAL)
+POLES_APART = T(values=[-7.5, -2.25, -0.5, 0.25, 1, 30], dtype="float64")
+for name in ("lgamma", "digamma"):
+    row(name, case(positive(3, 9)), case(POLES_APART), case(ODD), dtypes=REAL, slack=10)
+row(
+    "polygamma",
+    *(case(n, x) for n in (0, 2, 3) for x in (positive(9), POLES_APART)),
+    call=lambda lib, n, x: x.polygamma(n),
+    dtypes=FLOATS[:2],
+    errors=[case(-1, T(3))],
+    slack=10,
+)

@@ -1,0 +1,80 @@
+// The error function and the normal distribution. Included by real.h.
+#pragma once
+
+// erfc(a) * exp(a^2) for a in [0, 10.1], which is nearly linear in t = 2 / (2 + a).
+INLINE float scaled_erfc(float t) {
+    float u = t - 0.5f, p = mt_fma(-0.059382796f, u, 0.048433345f);
+    p = mt_fma(p, u, 0.09543193f);
+    p = mt_fma(p, u, -0.103032f);
+    p = mt_fma(p, u, -0.17188144f);
+    p = mt_fma(p, u, 0.1457436f);
+    p = mt_fma(p, u, 0.55893993f);
+    p = mt_fma(p, u, 0.6871609f);
+    return mt_fma(p, u, 0.51079136f) * t;
+}
+
+// exp(x) for x <= 0, and 0 in place of a subnormal result, which would be slow.
+INLINE float decay_float(float x) {
+    float rounded = round_to_ln2(x);
+    float result = exp_reduced(rest_of_ln2(x, rounded)) * power_of_two(rounded, 0);
+    return x < -80 ? 0 : result;
+}
+
+// 2 ulp.
+INLINE float erf_float(float x) {
+    float a = mt_abs(x), z = a * a, p = mt_fma(7.920368e-05f, z, -0.00080307614f);
+    p = mt_fma(p, z, 0.005190734f);
+    p = mt_fma(p, z, -0.026855126f);
+    p = mt_fma(p, z, 0.11283618f);
+    p = mt_fma(p, z, -0.3761263f);
+    p = mt_fma(p, z, 0.12837917f);
+    float near = mt_fma(p, a, a), far = 1 - decay_float(-z) * scaled_erfc(2 / (2 + a));
+    return mt_copysign(a < 1 ? near : far, x);
+}
+
+// 7 ulp. The exponential would magnify the rounding of the square, so that is put back.
+INLINE float erfc_float(float x) {
+    float a = mt_abs(x) > 11 ? 11 : mt_abs(x), z = a * a, lost = (float)((double)a * a - z);
+    float scaled = scaled_erfc(2 / (2 + a)), tail = exp_float(-z) * mt_fma(scaled, -lost, scaled);
+    return x == 0 ? 1 : x < 0 ? 2 - tail : tail;
+}
+
+// exp(-x^2 / 2).
+INLINE float bell_float(float x) { return decay_float(-0.5f * x * x); }
+INLINE double bell_double(double x) { return exp(-0.5 * x * x); }
+
+// Within 2e-7. Unlike (1 + erf) / 2, it keeps its leading digits far into the lower tail.
+INLINE float normal_cdf_float(float x) {
+    float tail = 0.5f * bell_float(x) * scaled_erfc(2.82842712f / (2.82842712f + mt_abs(x)));
+    return x > 0 ? 1 - tail : tail;
+}
+INLINE double normal_cdf_double(double x) { return 0.5 * erfc(-x * M_SQRT1_2); }
+
+// Winitzki's estimate of erfinv(|y|), good to 0.4%, from log(1 - y^2).
+INLINE float estimate_erfinv(float logarithm) {
+    float b = 4.3307467f + logarithm / 2, c = logarithm * -6.8027211f;
+    return mt_sqrt(c / (mt_sqrt(b * b + c) + b));
+}
+
+// 4 ulp. Halley's method refines the estimate. Near 1 the miss is taken from erfc, which has the
+// digits there.
+INLINE float refine_erfinv(float x, float y) {
+    float near = erf_float(x) - y, far = (1 - y) - erfc_float(x);
+    float step = (y < 0.8f ? near : far) * 0.886226925f * exp_float(x * x);
+    return x - step / (1 + x * step);
+}
+
+INLINE float erfinv_float(float y) {
+    float a = mt_abs(y), x = estimate_erfinv(log1p_float(-a * a));
+    x = refine_erfinv(refine_erfinv(x, a), a);
+    return mt_copysign(a == 1 ? INFINITY : x, y);
+}
+
+INLINE double erfinv_double(double y) {
+    double a = mt_abs(y), x = estimate_erfinv((float)log1p(-a * a));
+    for (int i = 0; i < 3; i++) {
+        double step = (a < 0.8 ? erf(x) - a : (1 - a) - erfc(x)) / M_2_SQRTPI * exp(x * x);
+        x -= step / (1 + x * step);
+    }
+    return mt_copysign(a == 1 ? INFINITY : x, y);
+}

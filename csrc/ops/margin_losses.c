@@ -1,0 +1,63 @@
+// Losses with a margin, and the distances that they measure.
+#include "generated/ops/margin_losses.h"
+
+#include "ops/loss_reduction.h"
+
+/* op soft_margin_loss(Tensor self, Tensor target, bool? size_average=None, bool? reduce=None,
+ *                     str reduction="mean") -> Tensor
+ *   log(1 + exp(-target * self)), for targets of 1 or -1.
+ *   module:   nn
+ *   autocast: float32
+ *   is:       reduce_loss("soft_margin_loss", -logsigmoid(self * expand_as(to(target, self.dtype), self)),
+ *                         size_average, reduce, reduction)
+ */
+
+/* op hinge_embedding_loss(Tensor self, Tensor target, float margin=1.0, bool? size_average=None,
+ *                         bool? reduce=None, str reduction="mean") -> Tensor
+ *   A distance where the target is 1, and its shortfall from the margin where that is -1.
+ *   module:     nn
+ *   autocast:   float32
+ *   let losses: where(target != 1, clamp_min(margin - self, 0), 0) + where(target != -1, self, 0)
+ *   is:         reduce_loss("hinge_embedding_loss", losses, size_average, reduce, reduction)
+ */
+
+static Tensor *of_one_rank(const char *name, Tensor *a, const Tensor *b, const Tensor *c) {
+    if (a->ndim != b->ndim || a->ndim != c->ndim)
+        return fail(PyExc_RuntimeError,
+                    "%s: All input tensors should have same dimension but got sizes: %s, %s and %s",
+                    name, SHAPE_TEXT(a), SHAPE_TEXT(b), SHAPE_TEXT(c));
+    return RETAIN(a);
+}
+
+/* op margin_ranking_loss(Tensor input1, Tensor input2, Tensor target, float margin=0,
+ *       bool? size_average=None, bool? reduce=None, str reduction="mean") -> Tensor
+ *   How far input1 is from leading (target 1) or trailing (target -1) input2 by the margin.
+ *   module:   nn
+ *   autocast: float32
+ *   let lead: of_one_rank("margin_ranking_loss", input1, input2, target) - input2
+ *   is:       reduce_loss("margin_ranking_loss", clamp_min(margin - target * lead, 0), size_average,
+ *                         reduce, reduction)
+ */
+
+static Tensor *label_per_pair(Tensor *target, const Tensor *a, const Tensor *b) {
+    if (target->ndim > 1 || a->ndim != target->ndim + 1 || b->ndim != a->ndim)
+        return fail(PyExc_RuntimeError,
+                    "cosine_embedding_loss: expected a 0D target with 1D inputs, or a 1D target "
+                    "with 2D inputs, but got target %s with inputs %s and %s",
+                    SHAPE_TEXT(target), SHAPE_TEXT(a), SHAPE_TEXT(b));
+    return RETAIN(target);
+}
+
+/* op cosine_embedding_loss(Tensor input1, Tensor input2, Tensor target, float margin=0,
+ *       bool? size_average=None, bool? reduce=None, str reduction="mean") -> Tensor
+ *   1 - cosine where the target is 1, and the cosine's excess over the margin where it is -1.
+ *   module:      nn
+ *   autocast:    float32
+ *   let alike:   label_per_pair(target, input1, input2) == 1
+ *   let squares: (sum(input1 * input1, [-1]) + 1e-12) * (sum(input2 * input2, [-1]) + 1e-12)
+ *   let cosine:  sum(input1 * input2, [-1]) / sqrt(squares)
+ *   let losses:  where(alike, 1 - cosine, where(target == -1, clamp_min(cosine - margin, 0), 0))
+ *   is:          reduce_loss("cosine_embedding_loss", losses, size_average, reduce, reduction)
+ */
+
+#include "generated/ops/margin_losses.inc"
