@@ -1,5 +1,6 @@
 // Where gradients end: in the .grad of a leaf.
 #include "autograd/history.h"
+#include "autograd/hooks.h"
 #include "autograd/operators.h"
 
 // A gradient lies in memory as its tensor does, so that optimizers can walk both in step.
@@ -34,7 +35,7 @@ bool accumulate_grad(Tensor *tensor, Tensor **grad) {
             dtype_name((*grad)->dtype), SHAPE_TEXT(*grad), device_text((*grad)->device).text);
     SCOPED_SET(thread_state.keep_gil, true); // threads may share the leaf
     OWNED Tensor *before = RETAIN(tensor->grad);
-    if (before && !is_recording())
+    if (before && !is_recording() && !tensor->grad_fn)
         return grad_add_to(before, *grad);
     OWNED Tensor *total = TRY(before ? grad_add(before, *grad) : first_gradient(tensor, grad));
     let_go(&tensor->grad);
@@ -48,12 +49,29 @@ static bool accumulator_backward(Node *node, Tensor **grads, const bool *wanted 
         return true;
     if (node->variable->grad_fn)
         return fail(PyExc_RuntimeError, "leaf variable has been moved into the graph interior");
-    return accumulate_grad(node->variable, &grads[0]);
+    TRY(accumulate_grad(node->variable, &grads[0]));
+    return LIKELY(!node->variable->accumulate_hooks) || run_accumulate_hooks(node->variable);
+}
+
+static bool poisoned_backward(Node *node UNUSED, Tensor **grads UNUSED, const bool *wanted UNUSED,
+                              Tensor **results UNUSED) {
+    return fail(PyExc_RuntimeError,
+                "Trying to execute AccumulateGrad node that was poisoned by swap_tensors: the "
+                "graph was built before its leaf was swapped, as module.to() or load_state_dict() "
+                "may do. Run the forward pass again.");
+}
+
+void poison_accumulator(Tensor *leaf) {
+    static NodeClass poisoned = {.name = "AccumulateGrad", .backward = poisoned_backward};
+    if (leaf->accumulator)
+        leaf->accumulator->cls = &poisoned;
+    leaf->accumulator = NULL;
 }
 
 Node *accumulator_of(Tensor *leaf) {
     static NodeClass accumulator = {.name = "AccumulateGrad", .backward = accumulator_backward};
-    if (leaf->accumulator)
+    // A leaf whose data was replaced needs a new one.
+    if (leaf->accumulator && describes(&leaf->accumulator->outputs[0], leaf))
         return RETAIN(leaf->accumulator);
     OWNED Node *node = TRY(node_new(&accumulator, 0, 1, 0));
     TRY(node_describe_output(node, 0, leaf));

@@ -1,37 +1,35 @@
 #include "autograd/engine.h"
 
 #include "autograd/history.h"
+#include "autograd/hooks.h"
 #include "autograd/operators.h"
 #include "autograd/tasks.h"
-
-// One of the request's inputs, in a list per node.
-typedef struct {
-    int output_index, next;
-} Capture;
 
 typedef struct {
     const BackwardRequest *request;
     Tasks tasks;
-    Capture *captures;
+    int64_t id;
     int widest;       // the most edges of any node
     Tensor **grads;   // a buffer per output of each task
     Tensor **results; // of the node that is running
     bool *wanted;
+    Node *running;
+    PyObject *callbacks;
 } Pass;
+
+static _Thread_local Pass *current; // the innermost
 
 static void pass_free(Pass *pass) {
     if (pass->grads)
         for (int i = 0; i < pass->tasks.grad_count + pass->widest; i++)
             Py_XDECREF(pass->grads[i]);
     PyMem_Free(pass->grads);
-    PyMem_Free(pass->captures);
+    Py_XDECREF(pass->callbacks);
     tasks_free(&pass->tasks);
 }
 
-// Undoes broadcasting and promotion, so that formulas need not.
-static bool conform(Tensor **grad, const OutputInfo *output, const char *source, int index) {
-    if (LIKELY(ints_equal(shape_of(*grad), output->sizes) && (*grad)->dtype == output->dtype &&
-               same_device((*grad)->device, output->device)))
+bool conform_gradient(Tensor **grad, const OutputInfo *output, const char *source, int index) {
+    if (LIKELY(describes(output, *grad)))
         return true;
     if (!is_expandable(output->sizes, shape_of(*grad)))
         return fail(PyExc_RuntimeError,
@@ -65,97 +63,89 @@ static bool add_to_buffer(Tensor **buffer, Tensor **grad) {
     return true;
 }
 
-static bool deliver(Pass *pass, const Task *task, int output, Tensor **grad, const char *source,
-                    int index) {
-    TRY(conform(grad, &task->node->outputs[output], source, index));
-    return add_to_buffer(&pass->grads[task->first_grad + output], grad);
+static void capture(const Pass *pass, const Task *task) {
+    Endpoint *inputs = pass->request->inputs.items;
+    for (int i = task->first_capture; i >= 0; i = inputs[i].next)
+        inputs[i].grad = RETAIN(pass->grads[task->first_grad + inputs[i].edge.index]);
 }
 
-static bool capture(Pass *pass, const Task *task) {
-    const BackwardRequest *request = pass->request;
-    for (int i = task->first_capture; i >= 0; i = pass->captures[i].next) {
-        OWNED Tensor *grad = RETAIN(pass->grads[task->first_grad + pass->captures[i].output_index]);
-        if (grad && request->captured)
-            tensors_put(request->captured, i, RETAIN(grad));
-        else if (grad)
-            TRY(accumulate_grad(request->inputs.items[i], &grad));
-    }
-    return true;
-}
-
-static bool run_node(Pass *pass, Node *node, Tensor **grads) {
+static inline bool run_node(Pass *pass, Node *node, Tensor **grads) {
     Tasks *tasks = &pass->tasks;
     for (int i = 0; i < node->n_edges; i++) {
         Node *next = node->edges[i].node;
-        pass->wanted[i] = next && (!pass->request->inputs.count ||
-                                   task_wants_grad(&tasks->items[task_of(tasks, next)]));
+        pass->wanted[i] =
+            next && (!pass->request->inputs.count || task_wants_grad(task_find(tasks, next)));
     }
     TRY(node->cls->backward(node, grads, pass->wanted, pass->results));
     if (!pass->request->retain_graph)
         node_release_saved(node);
+    for (int i = 0; i < node->n_edges; i++) {
+        const Edge *edge = &node->edges[i];
+        if (!pass->wanted[i])
+            Py_CLEAR(pass->results[i]);
+        else if (pass->results[i])
+            TRY(conform_gradient(&pass->results[i], &edge->node->outputs[edge->index],
+                                 node_name(node), i));
+    }
     return true;
+}
+
+static COLD bool run_node_with_hooks(Pass *pass, Node *node, Tensor **grads) {
+    TRY(run_tensor_hooks(node, grads));
+    TRY(run_node_hooks(node, EXTRA_PRE_HOOKS, grads, node->n_outputs, NULL));
+    // While this tuple lives, no gradient in it is taken over and overwritten.
+    OWNED Tensors *received = TRY(tensors_from((TensorList){grads, node->n_outputs}));
+    TRY(run_node(pass, node, grads));
+    TRY(run_node_hooks(node, EXTRA_POST_HOOKS, pass->results, node->n_edges, received));
+    if (!anomaly_observer)
+        return true;
+    OWNED Tensors *results = TRY(tensors_from((TensorList){pass->results, node->n_edges}));
+    return tell_observer("returned", node, results);
 }
 
 static bool pass_on_results(Pass *pass, Node *node) {
     for (int i = 0; i < node->n_edges; i++) {
-        if (pass->wanted[i]) {
-            int index = task_of(&pass->tasks, node->edges[i].node);
-            Task *next = &pass->tasks.items[index];
-            if (pass->results[i])
-                TRY(deliver(pass, next, node->edges[i].index, &pass->results[i], node_name(node),
-                            i));
-            if (--next->pending == 0)
-                tasks_push(&pass->tasks, index);
-        }
+        if (!pass->wanted[i])
+            continue;
+        int index = task_of(&pass->tasks, node->edges[i].node);
+        Task *next = &pass->tasks.items[index];
+        if (pass->results[i])
+            TRY(add_to_buffer(&pass->grads[next->first_grad + node->edges[i].index],
+                              &pass->results[i]));
         Py_CLEAR(pass->results[i]);
+        if (--next->pending == 0)
+            tasks_push(&pass->tasks, index);
     }
     return true;
 }
 
 static bool run_task(Pass *pass, const Task *task) {
+    Node *node = pass->running = task->node;
     Tensor **grads = &pass->grads[task->first_grad];
-    TRY(capture(pass, task));
+    bool watched = has_hooks(node) || anomaly_observer;
+    // As in PyTorch, grad() returns a hooked gradient only if the pass goes no further.
+    if (UNLIKELY(watched) && !task->runs && task_wants_grad(task))
+        TRY(run_tensor_hooks(node, grads));
+    capture(pass, task);
     if (task->runs)
-        TRY(run_node(pass, task->node, grads));
-    for (int i = 0; i < task->node->n_outputs; i++)
+        TRY(UNLIKELY(watched) ? run_node_with_hooks(pass, node, grads)
+                              : run_node(pass, node, grads));
+    for (int i = 0; i < node->n_outputs; i++)
         Py_CLEAR(grads[i]);
-    return !task->runs || pass_on_results(pass, task->node);
-}
-
-// The task of the tensor's node, or -1 with an exception.
-static int task_of_tensor(Pass *pass, Tensor *tensor, int *output_index, const char *role,
-                          int64_t position) {
-    Edge edge;
-    if (!gradient_edge(tensor, &edge))
-        return -1;
-    if (!edge.node) {
-        set_error(PyExc_RuntimeError,
-                  "element %ld of %s does not require grad and does not have a grad_fn", position,
-                  role);
-        return -1;
-    }
-    *output_index = edge.index;
-    OWNED Node *node = edge.node;
-    return task_of(&pass->tasks, node);
+    return !task->runs || pass_on_results(pass, node);
 }
 
 static bool mark_inputs(Pass *pass) {
     const BackwardRequest *request = pass->request;
-    if (!(pass->captures = PyMem_New(Capture, request->inputs.count)))
-        return PyErr_NoMemory();
     for (int i = 0; i < request->inputs.count; i++) {
-        Capture *entry = &pass->captures[i];
-        int index = TRY_INT(task_of_tensor(pass, request->inputs.items[i], &entry->output_index,
-                                           "the differentiated Tensors", i));
+        Endpoint *input = &request->inputs.items[i];
+        int index = TRY_INT(task_of(&pass->tasks, input->edge.node));
         Task *task = &pass->tasks.items[index];
-        bool repeated = false;
-        for (int j = task->first_capture; j >= 0; j = pass->captures[j].next)
-            repeated |= request->inputs.items[j] == request->inputs.items[i];
-        if (!request->captured && task->node->variable) {
-            task->runs = true;
-        } else if (request->captured || !repeated) {
-            entry->next = task->first_capture;
+        if (request->captures) {
+            input->next = task->first_capture;
             task->first_capture = i;
+        } else {
+            task->runs = true;
         }
     }
     return true;
@@ -174,34 +164,62 @@ static bool allocate_buffers(Pass *pass) {
 
 static bool start(Pass *pass) {
     const BackwardRequest *request = pass->request;
-    int output;
-    if (request->inputs.count)
-        TRY(mark_inputs(pass));
+    TRY(mark_inputs(pass));
     for (int i = 0; i < request->roots.count; i++) {
-        int root = TRY_INT(task_of_tensor(pass, request->roots.items[i], &output, "tensors", i));
-        TRY(tasks_discover(&pass->tasks, root, !request->inputs.count));
+        int index = TRY_INT(task_of(&pass->tasks, request->roots.items[i].edge.node));
+        TRY(tasks_discover(&pass->tasks, index, !request->inputs.count));
     }
     TRY(allocate_buffers(pass));
-    SCOPED_SET(thread_state.keep_gil, true); // no other thread may change the roots' history now
     for (int i = 0; i < request->roots.count; i++) {
-        int root = TRY_INT(task_of_tensor(pass, request->roots.items[i], &output, "tensors", i));
-        Task *task = &pass->tasks.items[root];
-        OWNED Tensor *grad = RETAIN(request->root_grads[i]);
-        TRY(deliver(pass, task, output, &grad, "GraphRoot", i));
+        Endpoint *root = &request->roots.items[i];
+        int index = task_of(&pass->tasks, root->edge.node);
+        Task *task = &pass->tasks.items[index];
+        TRY(conform_gradient(&root->grad, &task->node->outputs[root->edge.index], "GraphRoot", i));
+        TRY(add_to_buffer(&pass->grads[task->first_grad + root->edge.index], &root->grad));
         if (task->pending == 0 && !task->queued)
-            tasks_push(&pass->tasks, root);
+            tasks_push(&pass->tasks, index);
     }
     return true;
 }
 
+static bool run_callbacks(Pass *pass) {
+    pass->running = NULL;
+    // A callback may queue more of them.
+    for (Py_ssize_t i = 0; pass->callbacks && i < PyList_GET_SIZE(pass->callbacks); i++)
+        Py_DECREF(TRY(PyObject_CallNoArgs(PyList_GET_ITEM(pass->callbacks, i))));
+    return true;
+}
+
 bool run_backward(const BackwardRequest *request) {
-    __attribute__((cleanup(pass_free))) Pass pass = {.request = request};
+    static int64_t last_id;
+    __attribute__((cleanup(pass_free))) Pass pass = {.request = request, .id = last_id++};
     SCOPED_SET(thread_state.grad_disabled, !request->create_graph);
     SCOPED_SET(thread_state.inference, false);
     TRY(start(&pass));
+    SCOPED_SET(current, &pass);
     while (pass.tasks.ready_count) {
         TRY_INT(PyErr_CheckSignals());
-        TRY(run_task(&pass, &pass.tasks.items[tasks_pop(&pass.tasks)]));
+        if (!run_task(&pass, &pass.tasks.items[tasks_pop(&pass.tasks)])) {
+            tell_observer_of_failure(pass.running);
+            return false;
+        }
     }
-    return true;
+    return run_callbacks(&pass);
+}
+
+int64_t current_pass_id(void) { return current ? current->id : -1; }
+Node *current_node(void) { return current ? current->running : NULL; }
+
+bool current_pass_reaches(const Node *node) {
+    const Task *task = current ? task_find(&current->tasks, node) : NULL;
+    return task && task->visited && task_wants_grad(task);
+}
+
+bool call_after_current_pass(PyObject *callback) {
+    if (!current)
+        return fail(PyExc_RuntimeError,
+                    "Final callbacks can only be installed during backward pass.");
+    if (!current->callbacks)
+        current->callbacks = TRY(PyList_New(0));
+    return PyList_Append(current->callbacks, callback) == 0;
 }

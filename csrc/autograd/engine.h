@@ -1,14 +1,34 @@
 // The backward pass. It runs on the calling thread, without recursion.
 #pragma once
 
-#include "tensor/tuple.h"
+#include "autograd/node.h"
+
+// Where a pass starts or ends. It owns its node and its gradient.
+typedef struct {
+    Edge edge;
+    Tensor *grad; // a root's, which the pass may take over, or what it captures for an input
+    int next;     // the pass's list of the inputs that share a node
+} Endpoint;
 
 typedef struct {
-    TensorList roots;
-    Tensor *const *root_grads;
-    TensorList inputs; // none: every leaf
+    Endpoint *items;
+    int count;
+} Endpoints;
+
+typedef struct {
+    Endpoints roots;
+    Endpoints inputs; // none: every leaf
     bool retain_graph, create_graph;
-    Tensors *captured; // if set, the inputs' gradients go here and not into .grad
+    bool captures; // the inputs' gradients go to their endpoints; otherwise their nodes run
 } BackwardRequest;
 
 bool run_backward(const BackwardRequest *request);
+
+// Undoes broadcasting and promotion, so that formulas need not. The rest is for the message.
+bool conform_gradient(Tensor **grad, const OutputInfo *output, const char *source, int index);
+
+// For hooks: the innermost pass that this thread is running.
+int64_t current_pass_id(void); // -1 if there is none
+Node *current_node(void);      // borrowed, or NULL
+bool current_pass_reaches(const Node *node);
+bool call_after_current_pass(PyObject *callback);

@@ -1,5 +1,6 @@
 #include "autograd/history.h"
 
+#include "autograd/hooks.h"
 #include "autograd/operators.h"
 
 static uint64_t history_id(const Tensor *tensor) {
@@ -11,16 +12,24 @@ static bool shows_its_base(const Tensor *tensor) {
     return tensor->base && tensor->base->storage == tensor->storage;
 }
 
-static void attach(Tensor *tensor, Node *node, int index) {
+static inline bool attach(Tensor *tensor, Node *node, int index) {
+    if (UNLIKELY(tensor->retains_grad))
+        TRY(move_retainer(tensor, node, index));
     Node *stale = tensor->grad_fn;
     tensor->grad_fn = RETAIN(node);
     tensor->output_index = index;
-    release_link(stale);
+    if (stale)
+        release_link(stale);
+    return true;
 }
 
 bool set_history(Tensor *tensor, Node *node, int index) {
-    TRY(node_describe_output(node, index, tensor));
-    attach(tensor, node, index);
+    return node_describe_output(node, index, tensor) && attach(tensor, node, index);
+}
+
+bool clear_history(Tensor *tensor) {
+    TRY(attach(tensor, NULL, 0));
+    tensor->requires_grad = tensor->retains_grad = false;
     return true;
 }
 
@@ -43,6 +52,15 @@ void track_view(Tensor *view, Tensor *source, ViewOrigin origin) {
         origin = VIEW_IN_NO_GRAD;
     view->origin = origin == VIEW_ORDINARY && source->base ? source->origin : origin;
     view->base = hold(source->base ? source->base : source);
+    view->base_history = history_id(view->base);
+}
+
+void seal_view(Tensor *view) {
+    if (Py_REFCNT(view->base) == 1 && !needs_grad(view->base)) {
+        let_go(&view->base); // nobody could see a write through the base
+        return;
+    }
+    view->origin = VIEW_FROM_FUNCTION;
     view->base_history = history_id(view->base);
 }
 
@@ -78,7 +96,7 @@ bool refresh_view(Tensor *view) {
     SCOPED_SET(thread_state.inference, false);
     SCOPED_SET(thread_state.inside_primitive, false);
     OWNED Tensor *again = TRY(replay_view(base, view, 0));
-    attach(view, again->grad_fn, again->output_index);
+    TRY(attach(view, again->grad_fn, again->output_index));
     view->base_history = history_id(base);
     return true;
 }

@@ -9,11 +9,17 @@ bool gradient_edge(Tensor *tensor, Edge *edge);
 // Makes the tensor output `index` of the node.
 bool set_history(Tensor *tensor, Node *node, int index);
 
-// The same after an in-place write. For a view it rewrites the history of the base.
+// Makes it a leaf that needs no gradient.
+bool clear_history(Tensor *tensor);
+
+// As set_history(), after an in-place write. For a view it rewrites the history of the base.
 bool rebase_history(Tensor *tensor, Node *node, int index);
 
 // Marks `view` as showing the data of `source`.
 void track_view(Tensor *view, Tensor *source, ViewOrigin origin);
+
+// For a view that a custom Function returns: replaying it would skip the Function's backward.
+void seal_view(Tensor *view);
 
 // Gives a view a new grad_fn if its base has been written in place. Call before reading grad_fn.
 bool refresh_view(Tensor *view);
@@ -24,6 +30,9 @@ bool check_in_place(Tensor *tensor, bool recorded);
 // accumulate.c
 
 Node *accumulator_of(Tensor *leaf);
+
+// Makes the graphs that lead to the leaf raise, as it is about to become another tensor.
+void poison_accumulator(Tensor *leaf);
 
 // Adds `*grad` to the tensor's .grad. It may take the reference over, and then clears `*grad`.
 bool accumulate_grad(Tensor *tensor, Tensor **grad);

@@ -1,5 +1,7 @@
 #include "autograd/node.h"
 
+#include "autograd/hooks.h"
+
 #ifdef __SANITIZE_ADDRESS__
 enum { SPARE_LIMIT = 0 };
 #else
@@ -54,7 +56,31 @@ bool node_init(Node *node, NodeClass *cls, int n_edges, int n_outputs, int n_sav
     node->n_edges = n_edges;
     node->n_outputs = n_outputs;
     node->n_saved = n_saved;
+    return LIKELY(!anomaly_observer) || tell_observer("created", node, NULL);
+}
+
+static void *reserve_zeros(Node *node, size_t bytes) {
+    return memset(TRY(node_reserve(node, bytes)), 0, bytes);
+}
+
+bool node_set_outputs(Node *node, int count) {
+    node->outputs = TRY(reserve_zeros(node, count * sizeof(OutputInfo)));
+    node->n_outputs = count;
     return true;
+}
+
+bool node_set_saved(Node *node, int count) {
+    node->saved = TRY(reserve_zeros(node, count * sizeof(Saved)));
+    node->n_saved = count;
+    return true;
+}
+
+PyObject *node_extra(Node *node, NodeExtra kind) {
+    if (!node->extras)
+        node->extras = TRY(reserve_zeros(node, EXTRA_COUNT * sizeof(PyObject *)));
+    if (!node->extras[kind]) // a handle refers to its table weakly, which a plain dict forbids
+        node->extras[kind] = kind == EXTRA_METADATA ? PyDict_New() : PyODict_New();
+    return node->extras[kind];
 }
 
 void *node_reserve(Node *node, size_t bytes) {
@@ -95,6 +121,8 @@ int node_traverse(PyObject *object, visitproc visit, void *arg) {
         Py_VISIT(node->edges[i].node);
     for (int i = 0; i < node->n_saved; i++)
         Py_VISIT(node->saved[i].tensor);
+    for (int i = 0; node->extras && i < EXTRA_COUNT; i++)
+        Py_VISIT(node->extras[i]);
     Py_VISIT(node->variable);
     return 0;
 }
@@ -104,6 +132,8 @@ int node_clear(PyObject *object) {
     if (node->variable && node->variable->accumulator == node)
         node->variable->accumulator = NULL;
     Py_CLEAR(node->variable);
+    for (int i = 0; node->extras && i < EXTRA_COUNT; i++)
+        Py_CLEAR(node->extras[i]);
     for (int i = 0; i < node->n_saved; i++)
         saved_release(&node->saved[i]);
     for (int i = 0; i < node->n_edges; i++) {

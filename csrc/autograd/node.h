@@ -24,6 +24,16 @@ typedef struct {
     PyTypeObject *type; // made on first use
 } NodeClass;
 
+// Dictionaries that few nodes have. Those of hooks are keyed by their handles' ids.
+typedef enum {
+    EXTRA_TENSOR_HOOKS, // output index -> hooks
+    EXTRA_RETAINERS,    // output index -> weak reference to the tensor that retains its gradient
+    EXTRA_PRE_HOOKS,
+    EXTRA_POST_HOOKS,
+    EXTRA_METADATA,
+    EXTRA_COUNT,
+} NodeExtra;
+
 enum { NODE_ROOM = 384 };
 
 struct Node {
@@ -34,8 +44,9 @@ struct Node {
     Edge *edges;
     OutputInfo *outputs;
     Saved *saved;
-    void *state;      // the class's own, in memory from node_reserve()
-    Tensor *variable; // for an accumulator: its leaf
+    void *state;       // the class's own, in memory from node_reserve()
+    Tensor *variable;  // for an accumulator: its leaf
+    PyObject **extras; // NULL until node_extra() is first called
     PyObject *weaklist;
     void *blocks; // what did not fit in `room`
     size_t used;
@@ -50,6 +61,13 @@ Node *node_new(NodeClass *cls, int n_edges, int n_outputs, int n_saved);
 // Sets up a zeroed object of a subclass of NodeType.
 bool node_init(Node *node, NodeClass *cls, int n_edges, int n_outputs, int n_saved);
 
+// Replace the empty outputs, or the empty saved tensors, once their number is known.
+bool node_set_outputs(Node *node, int count);
+bool node_set_saved(Node *node, int count);
+
+// Borrowed, and made if need be.
+PyObject *node_extra(Node *node, NodeExtra kind);
+
 // Memory that lives as long as the node.
 void *node_reserve(Node *node, size_t bytes);
 void *node_keep(Node *node, const void *source, size_t bytes);
@@ -60,5 +78,10 @@ void node_release_saved(Node *node);
 void node_dealloc(PyObject *object);
 int node_traverse(PyObject *object, visitproc visit, void *arg);
 int node_clear(PyObject *object);
+
+static inline bool describes(const OutputInfo *output, const Tensor *tensor) {
+    return tensor->dtype == output->dtype && same_device(tensor->device, output->device) &&
+           ints_equal(shape_of(tensor), output->sizes);
+}
 
 static inline const char *node_name(const Node *node) { return Py_TYPE((Node *)node)->tp_name; }

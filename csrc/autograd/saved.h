@@ -11,12 +11,19 @@ typedef enum __attribute__((packed)) {
 } SavedKind;
 
 typedef struct {
-    Tensor *tensor; // NULL once released
+    union { // NULL once released
+        Tensor *tensor;
+        PyObject *parcel; // if `packed`: (unpack hook, what the pack hook returned, node or None)
+    };
     int64_t version;
     uint64_t signature;
     int32_t output_index;
     SavedKind kind;
+    bool packed;
 } Saved;
+
+// This thread's (pack, unpack) pair, or NULL.
+extern _Thread_local PyObject *saved_tensor_hooks;
 
 // `tensor` may be NULL.
 bool save_input(Saved *saved, Tensor *tensor);
@@ -25,4 +32,8 @@ bool save_outline(Saved *saved, const Tensor *tensor);
 
 // Puts a new reference in `tensor`, or NULL for an absent one.
 bool saved_unpack(const Saved *saved, Node *owner, Tensor **tensor);
+
+// The same for Python code: it always has its history, and may have any shape.
+bool saved_expose(const Saved *saved, Node *owner, Tensor **tensor);
+
 void saved_release(Saved *saved);

@@ -41,6 +41,11 @@ int task_of(Tasks *tasks, Node *node) {
     return *entry - 1;
 }
 
+const Task *task_find(const Tasks *tasks, const Node *node) {
+    int entry = tasks->capacity ? *table_entry(tasks, node) : 0;
+    return entry ? &tasks->items[entry - 1] : NULL;
+}
+
 bool tasks_discover(Tasks *tasks, int root, bool everything) {
     if (tasks->items[root].visited)
         return true;

@@ -26,6 +26,9 @@ typedef struct {
 // The index of the node's task, which is added if it is new; -1 on failure.
 int task_of(Tasks *tasks, Node *node);
 
+// NULL if the pass does not know the node.
+const Task *task_find(const Tasks *tasks, const Node *node);
+
 // Adds everything that the root reaches. A task runs if `everything`, or if it leads to one that
 // runs or is captured.
 bool tasks_discover(Tasks *tasks, int root, bool everything);

@@ -80,6 +80,12 @@ static bool set_grad(Tensor *self, PyObject *value) {
  *   set: set_grad
  */
 static PyObject *get_grad(Tensor *self) {
+    if (UNLIKELY(!self->grad && self->grad_fn && !self->retains_grad))
+        TRY(warn(PyExc_UserWarning,
+                 "The .grad attribute of a Tensor that is not a leaf Tensor is being accessed. "
+                 "backward() fills it only for leaves, or after retain_grad(); this tensor comes "
+                 "from %s.",
+                 node_name(self->grad_fn)));
     return Py_NewRef(self->grad ? (PyObject *)self->grad : Py_None);
 }
 
@@ -112,15 +118,34 @@ static PyObject *get_output_nr(Tensor *self) {
 static Tensor *detach_(Tensor *self) {
     if (self->base)
         return fail(PyExc_RuntimeError, "Can't detach views in-place. Use detach() instead.");
-    self->requires_grad = false;
-    self->output_index = 0;
-    Py_CLEAR(self->grad_fn);
-    return RETAIN(self);
+    return clear_history(self) ? RETAIN(self) : NULL;
 }
 
 /* property _version -> int
  */
 static PyObject *get_version(Tensor *self) { return PyLong_FromLongLong(version_of(self)); }
+
+/* def _increment_version(Tensor tensor) -> None
+ *   module: _C
+ */
+static bool increment_version(Tensor *tensor) {
+    bump_version(tensor);
+    tensor->storage->writes++;
+    return true;
+}
+
+/* def _gradient_edge(Tensor tensor) -> tuple[Node, int]
+ *   The node that gets the tensor's gradient, and the index of its output.
+ *   module: _C
+ */
+static PyObject *get_gradient_edge(Tensor *tensor) {
+    Edge edge;
+    TRY(gradient_edge(tensor, &edge));
+    if (!edge.node)
+        return fail(PyExc_RuntimeError, "It is not possible to get the gradient edge for a Tensor "
+                                        "that does not require gradients");
+    return Py_BuildValue("Ni", edge.node, edge.index);
+}
 
 /* property _base -> Tensor | None
  */
@@ -139,8 +164,6 @@ static bool set_data(Tensor *self, PyObject *value) {
                     "data set to a tensor that requires gradients must be floating point or "
                     "complex dtype, not %s",
                     dtype_name(data->dtype));
-    if (tensor_signature(self) != tensor_signature(data))
-        self->accumulator = NULL; // it expects gradients of the old shape and dtype
     return tensor_set_data(self, data);
 }
 

@@ -1,9 +1,14 @@
 // The Python face of a graph node.
-#include "bindings/binding.h"
+#include "bindings/hooks.h"
+#include "bindings/parser.h"
 
 /* stub
  * class Node:
  *     next_functions: tuple[tuple[Node | None, builtins.int], ...]
+ *     metadata: dict[Any, Any]
+ *     variable: Tensor
+ *     def register_hook(self, hook: Callable[..., Any]) -> Any: ...
+ *     def register_prehook(self, hook: Callable[..., Any]) -> Any: ...
  *     def name(self) -> builtins.str: ...
  */
 
@@ -23,6 +28,50 @@ static PyObject *next_functions(PyObject *self, void *unused UNUSED) {
     return Py_NewRef(pairs);
 }
 
+static PyObject *register_hook(PyObject *self, PyObject *hook) {
+    return add_hook(TRY(node_extra((Node *)self, EXTRA_POST_HOOKS)), hook);
+}
+
+static PyObject *register_prehook(PyObject *self, PyObject *hook) {
+    return add_hook(TRY(node_extra((Node *)self, EXTRA_PRE_HOOKS)), hook);
+}
+
+static PyObject *sequence_nr(PyObject *self, PyObject *unused UNUSED) {
+    return PyLong_FromUnsignedLongLong(((Node *)self)->sequence);
+}
+
+static PyObject *metadata(PyObject *self, void *unused UNUSED) {
+    return Py_XNewRef(node_extra((Node *)self, EXTRA_METADATA));
+}
+
+// Not a descriptor, so that a Function's ctx stays free to use the name.
+static PyObject *get_attribute(PyObject *self, PyObject *attribute) {
+    const Node *node = (Node *)self;
+    if (node->variable && PyUnicode_Check(attribute) &&
+        PyUnicode_CompareWithASCIIString(attribute, "variable") == 0)
+        return Py_NewRef(node->variable);
+    return PyObject_GenericGetAttr(self, attribute);
+}
+
+static PyObject *requires_grad(PyObject *self UNUSED, void *unused UNUSED) { Py_RETURN_TRUE; }
+
+static PyMethodDef methods[] = {
+    {"name", name, METH_NOARGS, NULL},
+    {"register_hook", register_hook, METH_O,
+     "Calls hook(grad_inputs, grad_outputs) after this node. It may return new grad_inputs."},
+    {"register_prehook", register_prehook, METH_O,
+     "Calls hook(grad_outputs) before this node. It may return new grad_outputs."},
+    {"_sequence_nr", sequence_nr, METH_NOARGS, NULL},
+    {0},
+};
+
+static PyGetSetDef attributes[] = {
+    {.name = "next_functions", .get = next_functions},
+    {.name = "metadata", .get = metadata},
+    {.name = "requires_grad", .get = requires_grad},
+    {0},
+};
+
 PyTypeObject NodeType = {
     PyVarObject_HEAD_INIT(NULL, 0).tp_name = "mytorch._C.Node",
     .tp_doc = "A step of the backward graph.",
@@ -32,8 +81,9 @@ PyTypeObject NodeType = {
     .tp_dealloc = node_dealloc,
     .tp_traverse = node_traverse,
     .tp_clear = node_clear,
-    .tp_methods = (PyMethodDef[]){{"name", name, METH_NOARGS, NULL}, {0}},
-    .tp_getset = (PyGetSetDef[]){{.name = "next_functions", .get = next_functions}, {0}},
+    .tp_getattro = get_attribute,
+    .tp_methods = methods,
+    .tp_getset = attributes,
 };
 
 MODULE_SETUP(node_type) { return add_type(module, &NodeType); }

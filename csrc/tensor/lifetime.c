@@ -36,12 +36,16 @@ int tensor_traverse(PyObject *object, visitproc visit, void *arg) {
     Py_VISIT(self->grad_fn);
     Py_VISIT(self->grad);
     Py_VISIT(self->base);
+    Py_VISIT(self->grad_hooks);
+    Py_VISIT(self->accumulate_hooks);
     return 0;
 }
 
 int tensor_clear(PyObject *object) {
     Tensor *self = (Tensor *)object;
     Py_CLEAR(self->dict);
+    Py_CLEAR(self->grad_hooks);
+    Py_CLEAR(self->accumulate_hooks);
     let_go(&self->grad);
     let_go(&self->base);
     Node *grad_fn = self->grad_fn;

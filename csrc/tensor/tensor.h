@@ -47,6 +47,7 @@ struct Tensor {
 
     // The history.
     bool requires_grad; // set on leaves only; ask needs_grad()
+    bool retains_grad;
     ViewOrigin origin;
     int32_t output_index; // among the outputs of grad_fn
     Version *version;
@@ -56,6 +57,7 @@ struct Tensor {
     Tensor *grad;
     Tensor *base;          // for a view: the tensor it shows, which is never a view itself
     uint64_t base_history; // which grad_fn the base had when this view got its own
+    PyObject *grad_hooks, *accumulate_hooks; // a leaf's; other tensors' hooks are on their node
 
     int64_t inline_dims[2 * INLINE_DIMS];
 };

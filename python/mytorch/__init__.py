@@ -31,7 +31,11 @@ from .random import get_rng_state, initial_seed, manual_seed, seed, set_rng_stat
 __version__ = "0.1.0"
 
 # Imported at first use, to keep start-up short. Each name maps to the module that defines it.
-_LAZY_NAMES: dict[str, str] = {}
+_LAZY_NAMES: dict[str, str] = {
+    "is_anomaly_check_nan_enabled": ".autograd.anomaly_mode",
+    "is_anomaly_enabled": ".autograd.anomaly_mode",
+    "set_anomaly_enabled": ".autograd.anomaly_mode",
+}
 
 
 def __getattr__(name: str) -> _Any:

@@ -18,8 +18,9 @@ static bool make_unique(Tensor **result) {
     return true;
 }
 
-static bool record_results(const Operator *op, const Value *args, Tensor **results, int count) {
-    OWNED Node *node = TRY(record_inputs(op, args, count, NULL));
+static bool record_results(const Operator *op, Node *node, Tensor **results, int count) {
+    if (count != 1)
+        TRY(node_set_outputs(node, count));
     for (int i = 0; i < count; i++) {
         bool constant = i < 32 && has_bit(op->derivative->constant_results, i);
         if ((PyObject *)results[i] == Py_None || constant || !is_inexact(results[i]->dtype))
@@ -32,6 +33,8 @@ static bool record_results(const Operator *op, const Value *args, Tensor **resul
 
 static inline PyObject *call_functional(const Operator *op, const Value *args, bool recorded,
                                         ThreadState *state) {
+    // Inputs are saved first, so that a checkpoint's recomputation can stop before its last body.
+    OWNED Node *node = recorded ? TRY(record_inputs(op, args, NULL)) : NULL;
     PyObject *result = TRY(run_body(op, args, INTO_NEW, state));
     if (!recorded && !op->view)
         return result;
@@ -40,7 +43,7 @@ static inline PyObject *call_functional(const Operator *op, const Value *args, b
     int count = many ? (int)Py_SIZE(result) : 1;
     for (int i = 0; op->view && i < count; i++)
         track_view(results[i], args[op->self].tensor, many ? VIEW_ONE_OF_MANY : VIEW_ORDINARY);
-    if (recorded && !record_results(op, args, results, count))
+    if (recorded && !record_results(op, node, results, count))
         Py_CLEAR(result);
     return result;
 }
@@ -63,7 +66,7 @@ static PyObject *call_recorded_write(const Operator *op, const Value *args, Into
                                      Tensor *target, ThreadState *state) {
     TRY(check_in_place(target, true));
     OWNED Node *node =
-        TRY(op->derivative ? record_inputs(op, args, 1, target) : record_overwrite(target));
+        TRY(op->derivative ? record_inputs(op, args, target) : record_overwrite(target));
     OWNED PyObject *result = TRY(run_body(op, args, into, state));
     bump_version(target);
     TRY(rebase_history(target, node, 0));

@@ -70,16 +70,12 @@ static PyObject *write_out(const Operator *op, const Value *args, Tensor *out) {
 // The in-place form of a view operator, such as t_(), changes the geometry and leaves the data.
 static PyObject *become_view(const Operator *op, const Value *args, Tensor *self) {
     TRY(check_in_place(self, is_recording() && needs_grad(self)));
+    // Even under no_grad, a tensor that has a history needs one that fits its new shape.
+    SCOPED_SET(thread_state.grad_disabled, thread_state.grad_disabled && !self->grad_fn);
     OWNED Tensor *view = (Tensor *)TRY(call_operator(op, args, INTO_NEW));
     if (view == self)
         return Py_NewRef(self);
-    if (self->grad_fn && !view->grad_fn)
-        return fail(
-            PyExc_RuntimeError,
-            "%s_: cannot change the shape of a tensor that has a grad_fn while grad mode is off",
-            op->name);
     TRY(tensor_set_data(self, view));
-    self->accumulator = NULL;
     bump_version(self);
     if (view->grad_fn)
         TRY(set_history(self, view->grad_fn, view->output_index));

@@ -193,7 +193,8 @@ bool prepare_target(const char *name, Into into, IntList sizes, const int64_t *s
 
 // record.c
 
-// A node with its edges and saved inputs. `overwritten` is the argument that the body will write.
-Node *record_inputs(const Operator *op, const Value *args, int n_results, Tensor *overwritten);
+// A node with its edges, saved inputs and room for one output.
+// `overwritten` is the argument that the body will write.
+Node *record_inputs(const Operator *op, const Value *args, Tensor *overwritten);
 bool record_saved_results(Node *node, TensorList results);
 bool run_derivative(Node *node, Tensor **grads, const bool *wanted, Tensor **results);

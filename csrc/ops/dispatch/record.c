@@ -39,7 +39,7 @@ static bool save_argument(Saved *saved, Tensor *tensor, bool with_data, Tensor *
     return save_input(saved, old);
 }
 
-Node *record_inputs(const Operator *op, const Value *args, int n_results, Tensor *overwritten) {
+Node *record_inputs(const Operator *op, const Value *args, Tensor *overwritten) {
     Derivative *derivative = op->derivative;
     uint32_t saves = 0, outlines = 0, saves_results = 0;
     for (const Rule *rule = derivative->rules; rule < derivative->rules + derivative->n_rules;
@@ -52,9 +52,8 @@ Node *record_inputs(const Operator *op, const Value *args, int n_results, Tensor
     }
     uint32_t kept = (saves | outlines) & op->tensors;
     int64_t n_saved = count_tensors(op, args, kept) + __builtin_popcount(saves_results);
-    OWNED Node *node =
-        TRY(node_new(&derivative->node, (int)count_tensors(op, args, derivative->inputs), n_results,
-                     (int)n_saved));
+    OWNED Node *node = TRY(node_new(
+        &derivative->node, (int)count_tensors(op, args, derivative->inputs), 1, (int)n_saved));
 
     // Formulas read no parameter past the last one that they name or differentiate.
     int count = 32 - __builtin_clz(saves | outlines | derivative->inputs);
