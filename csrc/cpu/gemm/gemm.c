@@ -1,5 +1,63 @@
-// Chooses who computes a matrix product.
+// Chooses who computes a matrix product, and shares it among the threads.
 #include "generated/cpu/gemm/gemm.h"
+
+#include "cpu/gemm/openblas.h"
+
+enum {
+    THREAD_WORK = 128 * 1024, // multiply-adds that pay for another thread
+    READ_WORK = 8,    // the multiply-adds that take as long as fetching an operand's element
+    COLUMN_UNIT = 16, // threads share no cache line of `c`
+    ROW_UNIT = 2,
+    BLAS_WORK = 4096, // smaller products do not make a process load OpenBLAS
+};
+
+typedef Status (*SerialGemm)(const Gemm *problem);
+
+typedef struct {
+    const Gemm *problem;
+    SerialGemm multiply;
+    int64_t height, width, across; // of the parts of `c`
+} Grid;
+
+static Status multiply_parts(const void *context, int64_t begin, int64_t end) {
+    const Grid *grid = context;
+    const Gemm *p = grid->problem;
+    for (int64_t index = begin; index < end; index++) {
+        int64_t i = index / grid->across * grid->height, j = index % grid->across * grid->width;
+        Gemm part =
+            product_part(p, i, j, min_int(grid->height, p->m - i), min_int(grid->width, p->n - j));
+        TRY_STATUS(grid->multiply(&part));
+    }
+    return STATUS_OK;
+}
+
+static inline double part_cost(int64_t rows, int64_t columns) {
+    return (double)rows * (double)columns + READ_WORK * (double)(rows + columns);
+}
+
+// Each thread gets a rectangle of `c` and all of its terms, so threads never wait for each other.
+static Status multiply_in_parallel(const Gemm *p, SerialGemm multiply) {
+    double shares = part_cost(p->m, p->n) * (double)p->k / THREAD_WORK;
+    int threads = shares < 2 ? 1 : available_threads();
+    if (threads == 1)
+        return multiply(p);
+    if (shares < threads)
+        threads = (int)shares;
+    Grid grid = {p, multiply, p->m, p->n, 1};
+    for (int down = threads; down >= 1; down--) {
+        int64_t height = min_int(round_up(ceil_div(p->m, down), ROW_UNIT), p->m);
+        int64_t width = min_int(round_up(ceil_div(p->n, threads / down), COLUMN_UNIT), p->n);
+        if (part_cost(height, width) < part_cost(grid.height, grid.width))
+            grid.height = height, grid.width = width;
+    }
+    grid.across = ceil_div(p->n, grid.width);
+    return parallel_for(ceil_div(p->m, grid.height) * grid.across, 1, multiply_parts, &grid);
+}
+
+static bool suits_openblas(const Gemm *p) {
+    return is_inexact(p->c.dtype) && (double)p->m * (double)p->n * (double)p->k > BLAS_WORK &&
+           (p->m | p->n | p->k) <= INT32_MAX && openblas_available();
+}
 
 // Copies, converts and transposes.
 ROUTINE(void, copy_matrix, Matrix to, Matrix from, int64_t rows, int64_t columns) {
@@ -14,10 +72,17 @@ ROUTINE(void, copy_matrix, Matrix to, Matrix from, int64_t rows, int64_t columns
 ROUTINE(Status, gemm, const Gemm *problem) {
     if (problem->m == 0 || problem->n == 0)
         return STATUS_OK;
-    Gemm p = *problem;
+    bool by_columns = problem->n == 1 || (problem->m > 1 && problem->c.row_stride == 1 &&
+                                          problem->c.column_stride != 1);
+    Gemm p = by_columns ? transposed_product(problem) : *problem;
     p.alpha = factor_or_one(p.alpha);
     p.beta = factor_or_one(p.beta);
     if (scalar_equals(p.beta, 0))
         p.addend.data = NULL;
-    return cpu_gemm_plain(&p);
+    if (scalar_equals(p.alpha, 0)) // as in BLAS, NaN in the factors then does not spread
+        p.k = 0;
+    if (p.k == 0 || arithmetic_dtype(p.c.dtype) != DTYPE_FLOAT32)
+        return suits_openblas(&p) ? multiply_in_parallel(&p, openblas_gemm) : cpu_gemm_plain(&p);
+    bool one_row = p.m == 1 && (p.b.row_stride == 1 || p.b.column_stride == 1);
+    return multiply_in_parallel(&p, one_row ? cpu_gemm_row : cpu_gemm_blocks);
 }

@@ -50,12 +50,16 @@ static inline Gemm transposed_product(const Gemm *p) {
                   p->beta};
 }
 
-// The product that gives only some rows of `c`.
-static inline Gemm product_rows(const Gemm *p, int64_t begin, int64_t end) {
-    Gemm part = *p;
-    part.m = end - begin;
-    part.a = submatrix(p->a, begin, 0);
-    part.c = submatrix(p->c, begin, 0);
-    part.addend = submatrix(p->addend, begin, 0);
-    return part;
+// The product that gives only a part of `c`.
+static inline Gemm product_part(const Gemm *p, int64_t row, int64_t column, int64_t rows,
+                                int64_t columns) {
+    return (Gemm){rows,
+                  columns,
+                  p->k,
+                  submatrix(p->a, row, 0),
+                  submatrix(p->b, 0, column),
+                  submatrix(p->c, row, column),
+                  submatrix(p->addend, row, column),
+                  p->alpha,
+                  p->beta};
 }

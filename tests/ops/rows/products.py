@@ -77,3 +77,18 @@ product(
     errors=[case(U(2, 3), U(3, 2), U(4, 3, 2), None), case(U(2, 3), U(2, 2), U(4, 2, 3), None)],
     dtypes=FLOATS + INTEGERS,
 )
+row("outer", case(U(3), U(2)), case(U(0), T(2, dtype="float64")), errors=[case(U(2, 2), U(2))])
+row(
+    "addr",
+    case(U(3, 2), U(3), U(2)),
+    case(U(2), U(3), U(2), **SCALED),
+    case(U(), U(3), U(2), beta=0),
+    errors=[case(U(3), U(3), U(2)), case(U(3, 2), U(3), U(2), beta=True)],
+)
+product(
+    "inner",
+    case(U(2, 3), U(4, 2, 3)),
+    case(U(3), U(3)),
+    case(U(), U(2, 3)),
+    errors=[case(U(2, 3), U(3, 2))],
+)
