@@ -31,3 +31,36 @@ EXCLUSIVE_KERNEL(permutation, Out out, RandomState *state) {
     }
     return STATUS_OK;
 }
+
+// The first position whose running total reaches `target`. The last one always does.
+static int64_t first_reaching(const double *totals, int64_t count, double target) {
+    int64_t first = 0;
+    while (count > 1) {
+        int64_t half = count / 2;
+        first += totals[first + half - 1] < target ? half : 0;
+        count -= half;
+    }
+    return first;
+}
+
+// Each row of `out` gets independent choices among the columns of that row of `weights`. Both are
+// contiguous. The weights are float32 or float64, and each row has a positive sum.
+EXCLUSIVE_KERNEL(weighted_choices, Out out, In weights, RandomState *state) {
+    int64_t columns = weights->sizes[weights->ndim - 1], samples = out->sizes[out->ndim - 1];
+    bool narrow = weights->dtype == DTYPE_FLOAT32; // round as float32 arithmetic would
+    SCRATCH double *totals = TRY_SCRATCH(columns, sizeof(double));
+    for (int64_t row = 0; row < out->numel / samples; row++) {
+        cpu_cast(totals, DTYPE_FLOAT64,
+                 (const char *)weights->data + row * columns * dtype_size(weights->dtype),
+                 weights->dtype, columns);
+        for (int64_t i = 1; i < columns; i++)
+            totals[i] = narrow ? (float)(totals[i - 1] + totals[i]) : totals[i - 1] + totals[i];
+        double sum = totals[columns - 1];
+        for (int64_t i = 0; i < columns; i++)
+            totals[i] = narrow ? (float)(totals[i] / sum) : totals[i] / sum;
+        int64_t *choices = (int64_t *)out->data + row * samples;
+        for (int64_t i = 0; i < samples; i++)
+            choices[i] = first_reaching(totals, columns, next_double(state));
+    }
+    return STATUS_OK;
+}
