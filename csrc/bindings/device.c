@@ -8,6 +8,8 @@
  *     type: builtins.str
  *     index: builtins.int | None
  *     def __init__(self, type: device | builtins.str | builtins.int, index: builtins.int | None = ...) -> None: ...
+ *     def __enter__(self) -> device: ...
+ *     def __exit__(self, *details: object) -> None: ...
  */
 
 typedef struct {
@@ -119,6 +121,28 @@ static PyObject *get_index(PyObject *self, void *unused UNUSED) {
     return value_of(self).index < 0 ? Py_NewRef(Py_None) : PyLong_FromLong(value_of(self).index);
 }
 
+// The default devices outside this thread's open `with` blocks, or NULL.
+static _Thread_local PyObject *outer_devices;
+
+static PyObject *enter(PyObject *self, PyObject *unused UNUSED) {
+    OWNED PyObject *outer = TRY(device_object(thread_state.default_device));
+    if (!outer_devices)
+        outer_devices = TRY(PyList_New(0));
+    TRY_INT(PyList_Append(outer_devices, outer));
+    thread_state.default_device = value_of(self);
+    return Py_NewRef(self);
+}
+
+static PyObject *leave(PyObject *self UNUSED, PyObject *details UNUSED) {
+    if (!outer_devices)
+        return fail(PyExc_RuntimeError, "this thread has not entered a device context");
+    OWNED PyObject *outer = TRY(PyObject_CallMethod(outer_devices, "pop", NULL));
+    thread_state.default_device = value_of(outer);
+    if (!PyList_GET_SIZE(outer_devices))
+        Py_CLEAR(outer_devices);
+    Py_RETURN_NONE;
+}
+
 static PyTypeObject DeviceClass = {
     PyVarObject_HEAD_INIT(NULL, 0).tp_name = "mytorch.device",
     .tp_doc = "device(type, index=None)\n\nWhere a tensor's data lives, such as 'cpu', 'meta' or "
@@ -130,7 +154,13 @@ static PyTypeObject DeviceClass = {
     .tp_repr = repr,
     .tp_hash = hash,
     .tp_richcompare = compare,
-    .tp_methods = (PyMethodDef[]){{"__reduce__", reduce, METH_NOARGS, NULL}, {0}},
+    .tp_methods =
+        (PyMethodDef[]){
+            {"__reduce__", reduce, METH_NOARGS, NULL},
+            {"__enter__", enter, METH_NOARGS, "Makes it this thread's default device."},
+            {"__exit__", leave, METH_VARARGS, NULL},
+            {0},
+        },
     .tp_getset = (PyGetSetDef[]){{.name = "type", .get = get_type},
                                  {.name = "index", .get = get_index},
                                  {0}},

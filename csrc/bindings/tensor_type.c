@@ -97,10 +97,30 @@ PyTypeObject TensorBaseType = {
     .tp_getset = tensor_properties,
 };
 
+static PyObject *init_subclass(PyObject *cls, PyObject *args, PyObject *keywords) {
+    if (tensor_class && !PyType_IsSubtype((PyTypeObject *)cls, tensor_class))
+        return fail(PyExc_RuntimeError, "Cannot subclass _TensorBase directly: subclass Tensor");
+    OWNED PyObject *parent =
+        TRY(PyObject_CallFunctionObjArgs((PyObject *)&PySuper_Type, &TensorBaseType, cls, NULL));
+    OWNED PyObject *inherited = TRY(PyObject_GetAttrString(parent, "__init_subclass__"));
+    return PyObject_Call(inherited, args, keywords);
+}
+
+static bool guard_subclassing(void) {
+    static PyMethodDef definition = {"__init_subclass__",
+                                     (PyCFunction)(void (*)(void))init_subclass,
+                                     METH_VARARGS | METH_KEYWORDS | METH_CLASS, NULL};
+    OWNED PyObject *method = TRY(PyDescr_NewClassMethod(&TensorBaseType, &definition));
+    TRY_INT(PyDict_SetItemString(TensorBaseType.tp_dict, definition.ml_name, method));
+    PyType_Modified(&TensorBaseType);
+    return true;
+}
+
 MODULE_SETUP(tensor_type) {
     fill_number_slots(&number_slots);
     TensorBaseType.tp_methods = tensor_methods;
     TRY(add_type(module, &TensorBaseType));
+    TRY(guard_subclassing());
     return PyModule_AddObjectRef(module, "_TensorBase", (PyObject *)&TensorBaseType) == 0;
 }
 

@@ -2,6 +2,7 @@
 
 import importlib as _importlib
 from math import e, inf, nan, pi
+from typing import TYPE_CHECKING
 from typing import Any as _Any
 
 from . import _load  # isort: split
@@ -25,8 +26,18 @@ from ._C import (
 from ._C._functions import *
 from ._dtypes import *
 from ._tensor import Tensor
+from ._top_level import *
+from ._type_names import LEGACY_NAMES as _LEGACY_NAMES
 from .autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 from .random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
+
+if TYPE_CHECKING:
+    from . import amp, nn, optim, utils
+    from ._printing import set_printoptions
+    from ._type_info import finfo, iinfo
+    from .amp import GradScaler, autocast
+    from .serialization import load, save
+    from .storage import TypedStorage, UntypedStorage
 
 __version__ = "0.1.0"
 
@@ -35,6 +46,13 @@ _LAZY_NAMES: dict[str, str] = {
     "is_anomaly_check_nan_enabled": ".autograd.anomaly_mode",
     "is_anomaly_enabled": ".autograd.anomaly_mode",
     "set_anomaly_enabled": ".autograd.anomaly_mode",
+    **dict.fromkeys(("autocast", "GradScaler"), ".amp"),
+    **dict.fromkeys(("save", "load"), ".serialization"),
+    **dict.fromkeys(("finfo", "iinfo"), "._type_info"),
+    **dict.fromkeys(("UntypedStorage", "TypedStorage"), ".storage"),
+    **{f"{name}Storage": ".storage" for name in _LEGACY_NAMES.values()},
+    **{f"{name}Tensor": "._legacy_tensors" for name in _LEGACY_NAMES.values()},
+    "set_printoptions": "._printing",
 }
 
 

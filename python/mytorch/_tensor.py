@@ -1,7 +1,10 @@
 """The Tensor class: what is simpler in Python than on its C base."""
 
+import warnings
+from collections.abc import Callable
 from typing import Any
 
+import mytorch
 from mytorch import _C
 
 
@@ -17,8 +20,123 @@ class Tensor(_C.TensorBase):
         """A view of this tensor that is an instance of `cls` and stays in the graph."""
         return _C._as_subclass(self, cls)
 
-    def __repr__(self) -> str:
-        return f"tensor({self.tolist()}, dtype={self.dtype})"
+    def __new__(cls, *args: Any, device: Any = None) -> Any:
+        values = mytorch._legacy_tensors.construct(args, mytorch.get_default_dtype(), device)
+        return (
+            _C._as_subclass(values, cls) if values.requires_grad else _C._make_subclass(cls, values)
+        )
+
+    def new(self, *args: Any, device: Any = None) -> "Tensor":
+        """Like `Tensor(...)`, with this tensor's dtype and device."""
+        return mytorch._legacy_tensors.construct(args, self.dtype, device or self.device)
+
+    @classmethod
+    def __torch_function__(
+        cls, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        """Runs the function, and gives the tensors that it returns this class."""
+        if not all(issubclass(cls, other) for other in types):
+            return NotImplemented
+        with _C.DisableTorchFunctionSubclass():
+            result = func(*args, **(kwargs or {}))
+            return result if func in _IDENTITY_GETTERS else _in_class(result, cls)
+
+    def __repr__(self, *, tensor_contents: str | None = None) -> str:
+        with _C.DisableTorchFunction():
+            return mytorch._printing.tensor_text(self, tensor_contents)
+
+    def __format__(self, spec: str) -> str:
+        if self.ndim == 0 and not self.is_meta and type(self) is Tensor:
+            return format(self.item(), spec)
+        return object.__format__(self, spec)
+
+    def __complex__(self) -> complex:
+        return complex(self.item())
+
+    def __contains__(self, element: Any) -> bool:
+        if not isinstance(element, (Tensor, int, float, complex)):
+            raise RuntimeError(
+                f"Tensor.__contains__ only supports Tensor or scalar, not {type(element)}"
+            )
+        return bool((self == element).any())
+
+    def __reversed__(self) -> "Tensor":
+        return self.flip(0) if self.ndim else self
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return mytorch._utils.reduce_tensor(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        return mytorch._utils.deepcopy_tensor(self, memo)
+
+    # Makes `array + tensor` defer to the tensor, and `tensor + array` come back as one.
+    __array_priority__ = 1000
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        array = self.numpy()
+        return array.__array__(dtype, copy=copy)
+
+    def __array_wrap__(
+        self, array: Any, context: Any = None, return_scalar: bool = False
+    ) -> "Tensor":
+        return mytorch.from_numpy(array)
+
+    def type(self, dtype: Any = None, non_blocking: bool = False, **options: Any) -> Any:
+        """The name of this tensor's type, such as 'torch.FloatTensor', or a conversion to one."""
+        if dtype is None:
+            return mytorch._legacy_tensors.type_name(self)
+        return mytorch._legacy_tensors.convert(self, dtype, non_blocking=non_blocking, **options)
+
+    def cuda(self, device: Any = None, non_blocking: bool = False, **options: Any) -> "Tensor":
+        return self.to("cuda" if device is None else device, non_blocking=non_blocking, **options)
+
+    def storage(self) -> Any:
+        warnings.warn("TypedStorage is deprecated: use untyped_storage().", UserWarning, 2)
+        return mytorch.TypedStorage(wrap_storage=self.untyped_storage(), dtype=self.dtype)
+
+    def set_(
+        self, source: Any = None, storage_offset: int = 0, size: Any = None, stride: Any = None
+    ) -> "Tensor":
+        """Makes this tensor show the memory of another tensor or of a storage, or none."""
+        if source is None:
+            source = self.new_empty(0)
+        elif not isinstance(source, Tensor):
+            source = source.untyped()._elements(self.dtype)
+        if size is not None:
+            geometry = (source.storage_offset() + storage_offset, size, stride or None)
+            source = _C._tensor_on_storage(source.untyped_storage(), source.dtype, *geometry)
+        elif storage_offset or stride:
+            raise TypeError("set_() takes a storage_offset or a stride only together with a size")
+        return _C._set_from_tensor(self, source)
+
+    def share_memory_(self) -> "Tensor":
+        """Moves the data to memory that forked children share."""
+        self.untyped_storage().share_memory_()
+        return self
+
+    def is_shared(self) -> bool:
+        return self.untyped_storage().is_shared()
+
+
+# These return a tensor that exists already, so its class must stay as it is.
+_IDENTITY_GETTERS = {vars(_C.TensorBase)[name].__get__ for name in ("grad", "_base")}
+
+
+def _in_class(value: Any, cls: type) -> Any:
+    if isinstance(value, Tensor):
+        return value if isinstance(value, cls) else _C._as_subclass(value, cls)
+    if not isinstance(value, (tuple, list)):
+        return value
+    rebuild = getattr(value, "_make", type(value))
+    return rebuild([_in_class(item, cls) for item in value])
+
+
+def _rebuild_from_type_v2(func: Any, new_type: type, args: Any, state: Any) -> Any:
+    """Pickles name this, for a tensor that has a subclass or attributes."""
+    values = func(*args)
+    return mytorch._utils._set_obj_state(
+        _C._make_subclass(new_type, values, values.requires_grad), state
+    )
 
 
 _C._set_tensor_class(Tensor)

@@ -90,7 +90,8 @@ def _namespace(space: str, names: dict[str, list[Overload]]) -> str:
         parts.append(
             f"static const Overload {symbol}_overloads[] = {{{table}}};\n"
             f'static const Binding {symbol}_binding = {{"{name}", "{space}", {len(overloads)}, {symbol}_overloads}};\n'
-            f"static PyObject *{symbol}_call(PyObject *self UNUSED, PyObject *const *args, Py_ssize_t count, PyObject *names) {{\n"
+            f"static PyObject *{symbol}_call(PyObject *self UNUSED, PyObject *const *args, "
+            f"Py_ssize_t count, PyObject *names) {{\n"
             f"    return {caller.format(symbol)}args, count, names);\n}}"
         )
         rows.append(
@@ -111,7 +112,8 @@ def _slots(project: Project) -> str:
                 comparisons.append(f"[Py_{slot.upper()}] = {operator}")
             elif is_unary(slot):
                 parts.append(
-                    f"static PyObject *slot_{slot}(PyObject *a) {{ return unary_slot({operator}, a); }}"
+                    f"static PyObject *slot_{slot}(PyObject *a) "
+                    f"{{ return unary_slot({operator}, a); }}"
                 )
                 assignments.append(f"slots->nb_{slot} = slot_{slot};")
             else:
@@ -126,7 +128,8 @@ def _slots(project: Project) -> str:
                     calls[f"inplace_{slot}"] = f"in_place_slot({operator}, a, b)"
                 for name, call in calls.items():
                     parts.append(
-                        f"static PyObject *slot_{name}(PyObject *a, PyObject *b{third}) {{ return {guard}{call}; }}"
+                        f"static PyObject *slot_{name}(PyObject *a, PyObject *b{third}) "
+                        f"{{ return {guard}{call}; }}"
                     )
                     assignments.append(f"slots->nb_{name} = slot_{name};")
     return "\n".join(
@@ -176,7 +179,8 @@ def bindings_file(project: Project) -> str:
     parts.append(_slots(project))
     parts += [f"MODULE_SETUP({name});" for name in setups]
     parts.append(
-        f"const ModuleSetup module_setups[] = {{{''.join(f'setup_{name}, ' for name in setups)}NULL}};\n"
+        "const ModuleSetup module_setups[] = "
+        f"{{{''.join(f'setup_{name}, ' for name in setups)}NULL}};\n"
     )
     return "\n".join(parts)
 
@@ -185,7 +189,7 @@ def registry_file(project: Project) -> str:
     """A Python table of the public operators: where each name lives, and its forms."""
     rows: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for d in project.operators.values():
-        if d.kind == "op" and "none" not in d.forms:
+        if d.kind == "op" and "none" not in d.forms and d.words("module") != ["_C"]:
             rows[d.name]["forms"].update(d.forms)
             rows[d.name]["modules"].update(d.words("module", "mytorch"))
             rows[d.name]["aliases"].update(d.words("alias"))

@@ -1,0 +1,27 @@
+"""CUDA. There is no back end for it yet, so this answers as on a machine without a GPU."""
+
+from . import amp
+
+
+def is_available() -> bool:
+    return False
+
+
+def is_initialized() -> bool:
+    return False
+
+
+def device_count() -> int:
+    return 0
+
+
+def manual_seed(seed: int) -> None:
+    """Seeds the current GPU's generator. Without a GPU there is none to seed."""
+
+
+def manual_seed_all(seed: int) -> None:
+    """Seeds every GPU's generator. Without a GPU there is none to seed."""
+
+
+def empty_cache() -> None:
+    """Frees cached GPU memory. Without a GPU there is none."""

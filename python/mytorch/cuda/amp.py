@@ -1,0 +1,19 @@
+"""Deprecated spellings of `mytorch.amp` for CUDA."""
+
+from typing import Any
+
+import mytorch
+from mytorch import amp
+from mytorch.amp._device_specific import classes_for, warn_deprecated
+
+autocast, GradScaler = classes_for("cuda", mytorch.float16)
+
+
+def custom_fwd(fwd: Any = None, *, cast_inputs: mytorch.dtype | None = None) -> Any:
+    warn_deprecated("cuda", "custom_fwd")
+    return amp.custom_fwd(fwd, device_type="cuda", cast_inputs=cast_inputs)
+
+
+def custom_bwd(bwd: Any) -> Any:
+    warn_deprecated("cuda", "custom_bwd")
+    return amp.custom_bwd(bwd, device_type="cuda")

@@ -1,0 +1,141 @@
+"""The zip format: `data.pkl`, and each storage's bytes in `data/<key>`."""
+
+import io
+import mmap
+import struct
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+from mytorch.storage import UntypedStorage, _over_buffer
+
+from ._files import CHUNK, Appender, Damaged, read_chunks
+from ._pickling import Loading, Saving, StorageId
+
+_SIGNATURE = b"PK\x03\x04"
+_HEADER = struct.Struct("<4s22xHH")  # the signature, and the lengths of the name and the extra
+_ALIGNMENT = 64  # of each record's data, so that a mapped tensor is aligned
+_ZIP64_FROM = 1 << 30
+_ZIP64_EXTRA = 20
+
+
+def write(file: IO[bytes], saving: Saving) -> None:
+    output: Any = Appender(file)
+    archive = zipfile.ZipFile(output, "w")
+
+    def add(name: str, data: Any) -> None:
+        info, large = zipfile.ZipInfo(f"archive/{name}"), len(data) >= _ZIP64_FROM
+        start = output.tell() + _HEADER.size + len(info.filename) + 4 + _ZIP64_EXTRA * large
+        padding = -start % _ALIGNMENT
+        info.extra = b"FB" + struct.pack("<H", padding) + b"Z" * padding
+        with archive.open(info, "w", force_zip64=large) as record:
+            for at in range(0, len(data), CHUNK):
+                record.write(data[at : at + CHUNK])
+
+    try:
+        add("data.pkl", saving.pickle)
+        add("byteorder", b"little")
+        for key, storage, _ in saving.storages.values():
+            add(f"data/{key}", memoryview(storage.cpu()))
+        add("version", b"3\n")
+    except BaseException:
+        archive.fp = None  # closing would write a directory, and make a part look whole
+        raise
+    archive.close()
+
+
+def is_archive(file: IO[bytes]) -> bool:
+    start = file.tell()
+    signature = file.read(len(_SIGNATURE))
+    file.seek(start)
+    return signature == _SIGNATURE
+
+
+@contextmanager
+def _reporting_damage() -> Iterator[None]:
+    try:
+        yield
+    except Damaged:
+        raise
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        struct.error,
+        EOFError,
+        RuntimeError,
+        ValueError,
+        OverflowError,
+    ) as error:
+        raise Damaged(error) from error
+
+
+class _Records:
+    def __init__(self, file: IO[bytes], mapped: bool) -> None:
+        self._file = file
+        self._size = file.seek(0, 2) or file.tell()
+        with _reporting_damage():
+            self._archive = zipfile.ZipFile(file)
+        self.infos = {info.filename.partition("/")[2]: info for info in self._archive.infolist()}
+        # PyTorch can be told to leave all the checksums zero.
+        self._checked = any(info.CRC for info in self.infos.values())
+        self._mapping = (
+            memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)) if mapped else None
+        )
+
+    def _info(self, name: str) -> zipfile.ZipInfo:
+        if name not in self.infos:
+            raise Damaged(f"it has no record {name}")
+        return self.infos[name]
+
+    def _data_offset(self, info: zipfile.ZipInfo) -> int:
+        if not 0 <= info.header_offset <= self._size - _HEADER.size:
+            raise Damaged(f"{info.filename} lies outside the file")
+        self._file.seek(info.header_offset)
+        signature, name_length, extra_length = _HEADER.unpack(self._file.read(_HEADER.size))
+        offset: int = info.header_offset + _HEADER.size + name_length + extra_length
+        if signature != _SIGNATURE or offset + info.compress_size > self._size:
+            raise Damaged(f"the header of {info.filename} is wrong")
+        if info.compress_type == zipfile.ZIP_STORED and info.compress_size != info.file_size:
+            raise Damaged(f"{info.filename} has two sizes")
+        return offset
+
+    def _fill(self, info: zipfile.ZipInfo, offset: int, target: memoryview) -> None:
+        checksum = 0
+        with _reporting_damage():
+            self._file.seek(offset)
+            stored = info.compress_type == zipfile.ZIP_STORED
+            for piece in read_chunks(self._file if stored else self._archive.open(info), target):
+                checksum = zlib.crc32(piece, checksum)
+        if self._checked and checksum != info.CRC:
+            raise Damaged(f"the checksum of {info.filename} is {checksum:08x}, not {info.CRC:08x}")
+
+    def read(self, name: str) -> bytes:
+        return bytes(memoryview(self.storage(name, self._info(name).file_size, copied=True)))
+
+    def storage(self, name: str, nbytes: int, copied: bool = False) -> UntypedStorage:
+        info = self._info(name)
+        offset = self._data_offset(info)
+        if info.file_size != nbytes:
+            raise Damaged(f"{name} has {info.file_size} bytes, but its tensors need {nbytes}")
+        if self._mapping is not None and not copied and info.compress_type == zipfile.ZIP_STORED:
+            return _over_buffer(self._mapping[offset : offset + nbytes])
+        storage = UntypedStorage(nbytes)
+        self._fill(info, offset, memoryview(storage))
+        return storage
+
+
+def read(file: IO[bytes], loading: Loading, mapped: bool) -> Any:
+    records = _Records(file, mapped)
+    if "constants.pkl" in records.infos:
+        raise RuntimeError("this is a TorchScript archive, which mytorch cannot load")
+    if "byteorder" in records.infos and records.read("byteorder") != b"little":
+        raise RuntimeError(
+            "this checkpoint was written on a big-endian machine, and cannot be read"
+        )
+
+    def fetch(wanted: StorageId) -> UntypedStorage:
+        return records.storage(f"data/{wanted.key}", wanted.nbytes)
+
+    return loading.unpickle(io.BytesIO(records.read("data.pkl")), fetch)

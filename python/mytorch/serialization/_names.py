@@ -1,0 +1,51 @@
+"""Files name classes and functions as `torch.*`. Here they live under `mytorch.*`."""
+
+import importlib
+import sys
+from typing import Any
+
+import mytorch
+
+# Where PyTorch's files name a module that is arranged otherwise here.
+_MOVED = {
+    "torch._C._nn": "torch.nn.functional",
+    **{
+        f"torch.{device}.amp.{module}": f"torch.{device}.amp"
+        for device in ("cpu", "cuda")
+        for module in ("autocast_mode", "grad_scaler")
+    },
+}
+
+
+def is_ours(module: str) -> bool:
+    return module.partition(".")[0] == "mytorch"
+
+
+def is_pytorchs(module: str) -> bool:
+    return module.partition(".")[0] == "torch"
+
+
+def stored_module(module: str, name: str) -> str:
+    """The module under which PyTorch has what is `name` in our `module`."""
+    if module.startswith(("mytorch.nn.functional.", "mytorch._C._nn")):
+        return "torch.nn.functional"
+    # A class from a private file goes by the public module that exports it.
+    parts = module.split(".")
+    for depth, part in enumerate(parts):
+        parent = sys.modules.get(".".join(parts[:depth]))
+        if part.startswith("_") and vars(parent).get(name) is getattr(sys.modules[module], name, 0):
+            return ".".join(["torch", *parts[1:depth]])
+    return module.removeprefix("my")
+
+
+def find(module: str, name: str) -> Any:
+    """What a file means by a name in `torch` or one of its modules."""
+    if (module, name) == ("torch._C", "_VariableFunctionsClass"):
+        return mytorch
+    try:
+        found: Any = importlib.import_module("my" + _MOVED.get(module, module))
+        for part in name.split("."):
+            found = getattr(found, part)
+    except (ImportError, AttributeError) as error:
+        raise NotImplementedError(f"the file needs {module}.{name}, which mytorch lacks") from error
+    return found

@@ -1,0 +1,213 @@
+"""The pickle inside a checkpoint. It refers to storages by key, and to our classes as torch's."""
+
+import io
+import pickle
+import types
+from collections.abc import Callable, Mapping
+from typing import IO, Any, NamedTuple
+
+import mytorch
+from mytorch import _C
+from mytorch.storage import STORAGE_CLASSES, TypedStorage, UntypedStorage
+
+from . import _names
+from ._allowlist import find_allowed
+from ._files import Damaged
+
+
+def _pickler_base(pickle_module: Any) -> Any:
+    """Only picklers written in Python let a subclass rename a global."""
+    base = getattr(pickle_module, "_Pickler", None) or pickle_module.Pickler
+    if not issubclass(base, pickle._Pickler):
+        raise NotImplementedError(f"save needs a Pickler written in Python, unlike {base}")
+    return base
+
+
+class Saving:
+    """An object's pickle, and by their ids the (key, storage, dtype) of what it refers to."""
+
+    def __init__(self, obj: object, pickle_module: Any, protocol: int, legacy: bool) -> None:
+        self.storages: dict[int, tuple[str, UntypedStorage, _C.dtype]] = {}
+        self._legacy = legacy
+        base = _pickler_base(pickle_module)
+
+        class Pickler(base):  # type: ignore[misc,valid-type]
+            def save(self, obj: Any, save_persistent_id: bool = True) -> None:
+                if id(obj) in self.memo or not _write_as_torch_global(self, obj):
+                    super().save(obj, save_persistent_id)
+
+        output = io.BytesIO()
+        pickler = Pickler(output, protocol)
+        pickler.persistent_id = self._storage_id
+        try:
+            pickler.dump(obj)
+        finally:
+            vars(pickler).clear()  # it is in a cycle, and its memo holds the tensors
+        self.pickle = output.getvalue()
+
+    def _storage_id(self, obj: object) -> tuple[Any, ...] | None:
+        if not isinstance(obj, (TypedStorage, UntypedStorage)):
+            return None
+        storage = obj.untyped()
+        dtype = obj.dtype if isinstance(obj, TypedStorage) else mytorch.uint8
+        cls = STORAGE_CLASSES[dtype] if isinstance(obj, TypedStorage) else UntypedStorage
+        key, _, first = self.storages.setdefault(
+            id(storage), (str(len(self.storages)), storage, dtype)
+        )
+        if first is not dtype and storage.nbytes():
+            raise RuntimeError(
+                "Cannot save multiple tensors or storages that view the same data as "
+                f"different types: {first} and {dtype}"
+            )
+        count = storage.nbytes() // dtype.itemsize
+        return ("storage", cls, key, str(storage.device), count, *[None] * self._legacy)
+
+
+_NAMED = (type, types.FunctionType, types.BuiltinFunctionType)
+_CONSTANTS = (_C.dtype, _C.layout, _C.memory_format)
+
+
+def _write_as_torch_global(pickler: Any, obj: Any) -> bool:
+    """Writes the name itself: the standard code would import torch to check it."""
+    if not isinstance(obj, _NAMED + _CONSTANTS):
+        return False
+    module = obj.__module__
+    if not isinstance(module, str) or not _names.is_ours(module):
+        return False
+    name = (
+        obj.__qualname__
+        if isinstance(obj, (type, types.FunctionType))
+        else getattr(obj, "__name__", None) or obj.__reduce__()
+    )
+    if "<locals>" in name:
+        raise pickle.PicklingError(f"Can't pickle local object {obj!r}")
+    if "." in name and pickler.proto < 4:
+        return False  # the standard code fetches it from its class, which comes back here
+    pickler.write(pickle.GLOBAL + f"{_names.stored_module(module, name)}\n{name}\n".encode())
+    pickler.memoize(obj)
+    return True
+
+
+class StorageId(NamedTuple):
+    dtype: _C.dtype
+    key: str
+    location: str
+    count: int  # type: ignore[assignment]
+
+    @property
+    def nbytes(self) -> int:
+        return self.count * self.dtype.itemsize
+
+
+def _read_storage_id(fields: Any) -> StorageId:
+    match fields:
+        case ("storage", type() as cls, str(key), str(location), int(count), *view) if count >= 0:
+            if any(view):
+                raise NotImplementedError("storage views, from before PyTorch 0.4, cannot be read")
+            return StorageId(getattr(cls, "dtype", mytorch.uint8), key, location, count)
+    raise Damaged(f"{fields!r:.200} does not name a storage")
+
+
+def default_restore_location(storage: UntypedStorage, location: Any) -> UntypedStorage:
+    if mytorch.device(location).type == "cuda" and not mytorch.cuda.is_available():
+        raise RuntimeError(
+            f"Attempting to deserialize object on a CUDA device ({location}) but "
+            "cuda.is_available() "
+            "is False. Pass map_location='cpu' to load it on the CPU."
+        )
+    return storage.to(device=location)
+
+
+class _RestrictedUnpickler(pickle._Unpickler):
+    """Builds only what the allowlist names, and changes no class, function or constant."""
+
+    dispatch = dict(pickle._Unpickler.dispatch)
+    stack: list[Any]
+
+    def find_class(self, module: str, name: str) -> Any:
+        return find_allowed(module, name)
+
+    def _build(self) -> None:
+        if isinstance(self.stack[-2], _NAMED + _CONSTANTS):
+            raise pickle.UnpicklingError(
+                f"Weights only load failed: the file sets attributes of {self.stack[-2]!r}"
+            )
+        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
+
+    dispatch[pickle.BUILD[0]] = _build  # type: ignore[assignment]
+
+
+class Loading:
+    """The options of one `load`, and the storages that it has restored so far."""
+
+    def __init__(
+        self, map_location: Any, pickle_module: Any, restricted: bool, options: dict[str, Any]
+    ) -> None:
+        if not (
+            map_location is None
+            or callable(map_location)
+            or isinstance(map_location, (str, _C.device, Mapping))
+        ):
+            raise TypeError(
+                "map_location must be a device, a string, a dict or a function, not "
+                f"{map_location!r}"
+            )
+        self._map_location, self._options = map_location, {"encoding": "utf-8", **options}
+        self._unpickler: Any = (
+            _RestrictedUnpickler if restricted else _renaming(pickle_module.Unpickler)
+        )
+        self.restored: dict[str, UntypedStorage] = {}
+
+    def _destination(self, location: str) -> Any:
+        if isinstance(self._map_location, Mapping):
+            return self._map_location.get(location, location)
+        return (
+            location
+            if self._map_location is None or callable(self._map_location)
+            else self._map_location
+        )
+
+    def _restore(self, wanted: StorageId, fetch: Any, reads_later: bool) -> UntypedStorage:
+        destination = self._destination(wanted.location)
+        if str(destination) == "meta" and not reads_later:
+            return UntypedStorage(wanted.nbytes, device="meta")
+        storage = fetch(wanted)
+        if callable(self._map_location):
+            chosen = self._map_location(storage, wanted.location)
+            if chosen is not None:
+                return chosen.untyped()
+        return default_restore_location(storage, destination)
+
+    def unpickle(
+        self,
+        file: IO[bytes],
+        fetch: Callable[[StorageId], UntypedStorage] | None,
+        reads_later: bool = False,
+    ) -> Any:
+        """`fetch` gives each storage on the CPU; if it `reads_later`, without its data yet."""
+
+        def persistent_load(fields: Any) -> Any:
+            if isinstance(fields, tuple) and fields[:1] == ("module",):
+                return fields[1]  # the older format stores a class's source beside it
+            wanted = _read_storage_id(fields)
+            if wanted.key not in self.restored:
+                self.restored[wanted.key] = self._restore(wanted, fetch, reads_later)
+            return TypedStorage(wrap_storage=self.restored[wanted.key], dtype=wanted.dtype)
+
+        unpickler = self._unpickler(file, **self._options)
+        unpickler.persistent_load = persistent_load
+        return unpickler.load()
+
+
+def _renaming(base: Any) -> Any:
+    class Unpickler(base):
+        persistent_load: Any = None  # assignable: some versions of the C class refuse that
+
+        def find_class(self, module: str, name: str) -> Any:
+            return (
+                _names.find(module, name)
+                if _names.is_pytorchs(module)
+                else super().find_class(module, name)
+            )
+
+    return Unpickler
