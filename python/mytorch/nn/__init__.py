@@ -1,4 +1,5 @@
 """Layers, containers and parameters."""
 
-from . import functional, init
+from . import functional, init, parameter
 from .modules import *
+from .parameter import Buffer, Parameter, UninitializedBuffer, UninitializedParameter

@@ -9,6 +9,7 @@ from .flatten import *
 from .instancenorm import *
 from .linear import *
 from .loss import *
+from .module import Module
 from .normalization import *
 from .padding import *
 from .pooling import *
