@@ -29,9 +29,13 @@ static bool add_namespace(PyObject *module, const Namespace *space) {
     // A function's __module__ is where pickle will look for it.
     OWNED PyObject *home = TRY(strcmp(space->name, "mytorch") == 0 ? PyUnicode_FromString("mytorch")
                                                                    : Py_NewRef(path));
+    OWNED PyObject *names = TRY(PyList_New(0)); // so that `import *` takes underscored ones too
+    TRY_INT(PyModule_AddObjectRef(submodule, "__all__", names));
     for (PyMethodDef *definition = space->functions; definition->ml_name; definition++) {
         OWNED PyObject *function = TRY(PyCFunction_NewEx(definition, submodule, home));
         TRY_INT(PyModule_AddObjectRef(submodule, definition->ml_name, function));
+        OWNED PyObject *name = TRY(PyUnicode_FromString(definition->ml_name));
+        TRY_INT(PyList_Append(names, name));
     }
     TRY_INT(PyDict_SetItem(PyImport_GetModuleDict(), path, submodule));
     return PyModule_AddObjectRef(module, strrchr(PyUnicode_AsUTF8(path), '.') + 1, submodule) == 0;

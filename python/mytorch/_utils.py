@@ -42,7 +42,7 @@ def _reduce_values(tensor: Tensor) -> tuple[Any, tuple[Any, ...]]:
     if tensor.is_meta:
         return _rebuild_meta_tensor_no_storage, (tensor.dtype, size, stride, tensor.requires_grad)
     storage = tensor.untyped_storage()
-    rest = (tensor.storage_offset(), size, stride, tensor.requires_grad, OrderedDict[Any, Any]())
+    rest: Any = (tensor.storage_offset(), size, stride, tensor.requires_grad, OrderedDict())
     bits = {name: True for name in ("conj", "neg") if getattr(tensor, f"is_{name}")()}
     metadata = (bits,) if bits else ()
     if tensor.dtype not in LEGACY_NAMES or storage.nbytes() % tensor.element_size():

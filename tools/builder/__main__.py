@@ -1,7 +1,8 @@
-"""Builds in place, for use with `PYTHONPATH=python` or an editable install."""
+"""Builds in place, or into the copy of the package that the argument names."""
 
+import sys
 from pathlib import Path
 
 from . import build
 
-build(Path("python/mytorch"))
+build(Path(sys.argv[1] if sys.argv[1:] else "python/mytorch"))
