@@ -209,6 +209,7 @@ bool run_backward(const BackwardRequest *request) {
 
 int64_t current_pass_id(void) { return current ? current->id : -1; }
 Node *current_node(void) { return current ? current->running : NULL; }
+bool current_pass_is_partial(void) { return current && current->request->inputs.count; }
 
 bool current_pass_reaches(const Node *node) {
     const Task *task = current ? task_find(&current->tasks, node) : NULL;

@@ -35,7 +35,7 @@ static bool take_results(const FunctionContext *ctx, PyObject *answers, const bo
                         "the corresponding forward input was not a Variable",
                         name, i + 1);
         if (!is_tensor(answer))
-            return fail(PyExc_TypeError,
+            return fail(PyExc_RuntimeError,
                         "function %s: expected Variable or None (got %s) at position %d", name,
                         Py_TYPE(answer)->tp_name, i + 1);
         if (wanted[edge])

@@ -130,6 +130,12 @@ static PyObject *will_engine_execute_node(PyObject *node) {
     return PyBool_FromLong(current_pass_reaches((Node *)node));
 }
 
+/* def _is_checkpoint_valid() -> bool
+ *   Whether the running backward pass fills every leaf's .grad, as a nested one would.
+ *   module: _C
+ */
+static PyObject *is_checkpoint_valid(void) { return PyBool_FromLong(!current_pass_is_partial()); }
+
 /* def _queue_callback(object callback) -> None
  *   Calls it when the running backward pass has finished.
  *   module: _C

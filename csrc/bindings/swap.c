@@ -57,9 +57,9 @@ static void settle(Tensor *tensor, const Tensor *partner) {
     tensor->storage->writes++; // a cached cast leads to the old accumulator
 }
 
-/* def _swap_tensors(Tensor t1, Tensor t2) -> None
+/* def swap_tensors(Tensor t1, Tensor t2) -> None
  *   Exchanges the contents, classes and attributes of two tensors, which keep their identities.
- *   module: _C
+ *   module: utils
  */
 static bool swap_tensors(Tensor *t1, Tensor *t2) {
     PyTypeObject *type = Py_TYPE(t1);

@@ -7,6 +7,7 @@ from typing import Any as _Any
 from mytorch._C._autograd import backward, grad
 
 from .grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
+from .gradcheck import gradcheck, gradgradcheck  # at once: the function must hide its module
 
 if TYPE_CHECKING:
     from .anomaly_mode import detect_anomaly, set_detect_anomaly
@@ -23,7 +24,7 @@ _LAZY_NAMES = {
 _SUBMODULES = ("anomaly_mode", "function", "functional", "graph")
 
 __all__ = ["backward", "enable_grad", "grad", "inference_mode", "no_grad", "set_grad_enabled"]
-__all__ += _LAZY_NAMES
+__all__ += ["gradcheck", "gradgradcheck", *_LAZY_NAMES]
 
 
 def __getattr__(name: str) -> _Any:

@@ -3,6 +3,8 @@
 import importlib as _importlib
 from typing import Any as _Any
 
+from mytorch._C._utils import swap_tensors
+
 
 def __getattr__(name: str) -> _Any:
     try:
