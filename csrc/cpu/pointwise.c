@@ -87,6 +87,42 @@ static Status run_tiles(const void *context, int64_t begin, int64_t end) {
     return STATUS_OK;
 }
 
+// Whether the plan is one run, in which each operand is ready for the loop or is a single value.
+static bool is_one_run(const Job *job) {
+    const Plan *plan = job->tiling.plan;
+    bool simple = plan->sizes[0] == plan->numel;
+    for (int i = 0; simple && i < plan->count; i++)
+        simple = is_ready(job, &(Tile){.rows = 1}, i) || (i > 0 && plan->strides[0][i] == 0);
+    return simple;
+}
+
+// Such a plan needs no walk over tiles, which costs the cheapest loops a third of their time.
+static Status run_straight(const void *context, int64_t begin, int64_t end) {
+    const Job *job = context;
+    const Plan *plan = job->tiling.plan;
+    _Alignas(64) char buffers[MAX_OPERANDS][BUFFER_BYTES + 64];
+    const void *inputs[MAX_OPERANDS];
+    int64_t columns = job->tiling.columns, stop = min_int(end * columns, plan->numel), step = stop;
+    Tile tile;
+    tile_seek(&tile, &job->tiling, 0, 1);
+    tile_next(&tile);
+    for (int i = 1; i < plan->count; i++) {
+        if (plan->strides[0][i] == 0) {
+            load(job, &tile, i, buffers[i]);
+            step = columns;
+        }
+    }
+    for (int64_t at = begin * columns; at < stop; at += step) {
+        const int64_t *strides = plan->strides[0];
+        for (int i = 1; i < plan->count; i++)
+            inputs[i - 1] = strides[i] ? plan->data[i] + at * strides[i] : buffers[i];
+        if (job->loop(min_int(step, stop - at), plan->data[0] + at * strides[0], inputs,
+                      job->scalars))
+            return kernel_error(STATUS_RUNTIME_ERROR, "%s", job->fault);
+    }
+    return STATUS_OK;
+}
+
 // Whether an input must be rounded to the common dtype before it is widened for the loop. A lone
 // number keeps its precision in floating arithmetic, though not in a comparison.
 static bool needs_rounding(const PointwiseKernel *kernel, const Array *input, DType common) {
@@ -121,7 +157,7 @@ KERNEL(pointwise, Out out, InList inputs, const PointwiseKernel *kernel, DType c
     tiling_init(&job.tiling, &plan,
                 BUFFER_BYTES / max_int(dtype_size(arithmetic), dtype_size(job.wanted[0])));
     return parallel_for(job.tiling.count, grain_for(job.tiling.columns * job.tiling.rows),
-                        run_tiles, &job);
+                        is_one_run(&job) ? run_straight : run_tiles, &job);
 }
 
 // The short cut for small calls: all operands are contiguous and as the loop wants them. Returns

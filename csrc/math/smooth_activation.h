@@ -28,7 +28,7 @@ POINTWISE(_elu_backward, real grad, real x, real below, real above, real rate) {
  *   dtypes: floating
  *   d self: _gelu_backward(grad, self)
  */
-POINTWISE(_gelu, real x) { return x * mt_normal_cdf(x); }
+POINTWISE(_gelu, real x) { return mt_gelu(x); }
 
 /* op _gelu_backward(Tensor grad_output, Tensor self) -> Tensor
  *   forms:         none

@@ -50,6 +50,24 @@ INLINE float normal_cdf_float(float x) {
 }
 INLINE double normal_cdf_double(double x) { return 0.5 * erfc(-x * M_SQRT1_2); }
 
+// x * normal_cdf(x) = max(x, 0) - |x| * tail, within 2e-7 * |x|. Fitting the logarithm of the tail
+// takes about half the multiplications of the way above.
+INLINE float gelu_float(float x) {
+    float a = mt_abs(x), q = mt_fma(-1.7748882e-06f, a, 2.8235567e-05f);
+    q = mt_fma(q, a, -0.00014038285f);
+    q = mt_fma(q, a, -0.00023091331f);
+    q = mt_fma(q, a, 0.007165253f);
+    q = mt_fma(q, a, -0.052552726f);
+    q = mt_fma(q, a, -0.45919397f);
+    q = mt_fma(q, a, -1.1511064f) * a; // 1 + log2(tail)
+    float rounded = q + (ROUNDER_FLOAT - 1), r = q - (rounded - (ROUNDER_FLOAT - 1));
+    float p = mt_fma(mt_fma(0.0013270897f, r, 0.009671361f), r, 0.05550708f);
+    p = mt_fma(mt_fma(mt_fma(p, r, 0.24022245f), r, 0.693147f), r, 1.0f);
+    float tail = bits_to_float(float_to_bits(p) + (float_to_bits(rounded) << 23));
+    return blend_float(x < 0, 0, x) - blend_float(a < 6, a * tail, 0);
+}
+INLINE double gelu_double(double x) { return x * normal_cdf_double(x); }
+
 // Winitzki's estimate of erfinv(|y|), good to 0.4%, from log(1 - y^2).
 INLINE float estimate_erfinv(float logarithm) {
     float b = 4.3307467f + logarithm / 2, c = logarithm * -6.8027211f;

@@ -18,6 +18,12 @@ INLINE double double_of_bits(uint64_t bits) {
     return value;
 }
 
+// A choice that the compiler cannot turn back into a branch, as it does with long chains of `?:`.
+INLINE float blend_float(bool first, float a, float b) {
+    uint32_t mask = -(uint32_t)first;
+    return bits_to_float((float_to_bits(a) & mask) | (float_to_bits(b) & ~mask));
+}
+
 // NaN passes through.
 INLINE float limit_float(float x, float low, float high) {
     x = low > x ? low : x;
@@ -193,27 +199,25 @@ INLINE float pow_positive(float a, float y) {
     double series = mt_fma(1.0 / 13, z, 1.0 / 11);
     series = mt_fma(mt_fma(mt_fma(series, z, 1.0 / 9), z, 1.0 / 7), z, 1.0 / 5);
     series = mt_fma(mt_fma(series, z, 1.0 / 3), z, 1.0);
-    double t = y * mt_fma(series, s * (2 * M_LOG2E), (double)log_with_edges(a, parts.exponent));
-    t = -200 > t ? -200 : t;
-    t = 200 < t ? 200 : t;
+    float exponent = blend_float(a == 0, -INFINITY, blend_float(a < INFINITY, parts.exponent, a));
+    double t = y * mt_fma(series, s * (2 * M_LOG2E), (double)exponent);
     double rounded = t + ROUNDER_DOUBLE, r = (t - (rounded - ROUNDER_DOUBLE)) * M_LN2;
     double p = mt_fma(mt_fma(mt_fma(1.0 / 40320, r, 1.0 / 5040), r, 1.0 / 720), r, 1.0 / 120);
     p = mt_fma(mt_fma(mt_fma(p, r, 1.0 / 24), r, 1.0 / 6), r, 0.5);
     p = mt_fma(mt_fma(p, r, 1.0), r, 1.0);
-    return (float)(p * double_of_bits((bits_of_double(rounded) + 1023) << 52));
+    float power = (float)(p * double_of_bits((bits_of_double(rounded) + 1023) << 52));
+    return blend_float((float)t < -200, 0, blend_float((float)t > 200, INFINITY, power));
 }
 
 // 0.6 ulp, with the special cases of C's pow.
 INLINE float pow_float(float x, float y) {
-    float a = mt_abs(x), size = pow_positive(a, y);
-    size = (a == 1) & mt_isinf(y) ? 1 : size;
-    float count = mt_abs(y) < 0x1p24f ? y : 0; // larger floats are all even
+    float a = mt_abs(x), size = blend_float((a == 1) & mt_isinf(y), 1, pow_positive(a, y));
+    float count = blend_float(mt_abs(y) < 0x1p24f, y, 0); // larger floats are all even
     int32_t whole = (int32_t)count;
-    bool fractional = (float)whole != count;
-    uint32_t sign = fractional ? 0 : float_to_bits(x) & (uint32_t)whole << 31;
-    float result = bits_to_float(float_to_bits(size) | sign);
-    result = fractional & (x < 0) & (a < INFINITY) ? NAN : result;
-    return (y == 0) | (x == 1) ? 1 : result;
+    float with_sign =
+        bits_to_float(float_to_bits(size) | (float_to_bits(x) & (uint32_t)whole << 31));
+    float root = blend_float((x < 0) & (a < INFINITY), NAN, size);
+    return blend_float((y == 0) | (x == 1), 1, blend_float((float)whole == count, with_sign, root));
 }
 
 // 0.6 ulp.

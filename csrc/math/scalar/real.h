@@ -69,6 +69,7 @@
 #define mt_erfinv(x) FOR_REAL(x, erfinv_float, erfinv_double)(x)
 #define mt_bell(x) FOR_REAL(x, bell_float, bell_double)(x)
 #define mt_normal_cdf(x) FOR_REAL(x, normal_cdf_float, normal_cdf_double)(x)
+#define mt_gelu(x) FOR_REAL(x, gelu_float, gelu_double)(x)
 #define mt_sigmoid(x) (1 / (1 + mt_exp(-(x))))
 
 // lgamma itself writes to a global.
