@@ -169,6 +169,16 @@ static Tensor *binary_cross_entropy(Tensor *self, Tensor *target, Tensor *weight
  *                           rescale(to(losses, target.dtype), weight), size_average, reduce, reduction)
  */
 
+/* op multilabel_soft_margin_loss(Tensor self, Tensor target, Tensor? weight=None,
+ *       bool? size_average=None, bool? reduce=None, str reduction="mean") -> Tensor
+ *   binary_cross_entropy_with_logits, averaged over the classes of each sample.
+ *   module:    nn
+ *   let terms: _logistic_loss(self, target)
+ *   is:        reduce_loss("multilabel_soft_margin_loss",
+ *                          mean(terms if weight is None else terms * weight, [-1]), size_average,
+ *                          reduce, reduction)
+ */
+
 /* op _kl_terms(Tensor self, Tensor target, bool log_target) -> Tensor
  *   forms: none
  *   is:    exp(target) * (target - self) if log_target else xlogy(target, target) - target * self
@@ -208,5 +218,54 @@ static Tensor *kl_div(Tensor *self, Tensor *target, OptionalInt size_average, Op
  *   let losses:   plain + masked_fill(stirling, target <= 1, 0) if full else plain
  *   is:           reduce_loss("poisson_nll_loss", losses, size_average, reduce, reduction)
  */
+
+#define LOG_TWO_PI 1.8378770664093453
+
+/* op _gaussian_terms(Tensor self, Tensor target, Tensor var, bool full, float eps) -> Tensor
+ *   The variance is raised to `eps` for the value, but keeps its gradient below that.
+ *   forms:    none
+ *   let kept: clamp_min(detach(var), eps) + (var - detach(var))
+ *   is:       0.5 * (log(kept) + (self - target) ** 2 / kept + (LOG_TWO_PI if full else 0.0))
+ */
+
+// A variance may be shared along one dimension, or lack the last one.
+static Tensor *aligned_variance(Tensor *self, Tensor *var) {
+    if (var->wrapped)
+        return mt_to_dtype(var, self->dtype, false, true, FORMAT_NONE);
+    if (self->ndim && ints_equal(shape_of(var), (IntList){self->sizes, self->ndim - 1}))
+        return mt_unsqueeze(var, -1);
+    int shared = 0;
+    for (int d = 0; var->ndim == self->ndim && d < var->ndim; d++)
+        shared += var->sizes[d] == self->sizes[d] ? 0 : var->sizes[d] == 1 ? 1 : 2;
+    if (var->ndim != self->ndim || shared > 1)
+        return fail(PyExc_ValueError,
+                    "gaussian_nll_loss: var is of incorrect size: %s for an input of %s",
+                    SHAPE_TEXT(var), SHAPE_TEXT(self));
+    return RETAIN(var);
+}
+
+static bool check_variance(Tensor *var) {
+    OWNED Tensor *zero = TRY(wrap_number(scalar_int(0)));
+    OWNED Tensor *negative = TRY(mt_lt(var, zero));
+    OWNED Tensor *total = TRY(apply_reduction(negative, LOSS_SUM));
+    Scalar count;
+    TRY(read_scalar(total, &count));
+    return count.integer == 0 ||
+           fail(PyExc_ValueError, "gaussian_nll_loss: var has negative entry/entries (%ld of them)",
+                count.integer);
+}
+
+/* op gaussian_nll_loss(Tensor self, Tensor target, Operand var, bool full=False, float eps=1e-06,
+ *                      str reduction="mean") -> Tensor
+ *   The negative log-likelihood of `target`, given a mean and a variance.
+ *   module: nn
+ */
+static Tensor *gaussian_nll_loss(Tensor *self, Tensor *target, Tensor *var, bool full, double eps,
+                                 const char *reduction) {
+    TRY(is_meta(var) || check_variance(var));
+    OWNED Tensor *aligned = TRY(aligned_variance(self, var));
+    OWNED Tensor *terms = TRY(mt__gaussian_terms(self, target, aligned, full, eps));
+    return reduce_loss("gaussian_nll_loss", terms, NO_INT, NO_INT, reduction);
+}
 
 #include "generated/ops/element_losses.inc"

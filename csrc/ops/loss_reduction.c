@@ -29,3 +29,15 @@ Tensor *reduce_loss(const char *name, Tensor *losses, OptionalInt size_average, 
                     const char *reduction) {
     return apply_reduction(losses, TRY_INT(parse_reduction(name, size_average, reduce, reduction)));
 }
+
+/* def _settle_reduction(bool? size_average, bool? reduce, object reduction) -> Any
+ *   module: _C
+ */
+static PyObject *settle_for_python(OptionalInt size_average, OptionalInt reduce,
+                                   PyObject *reduction) {
+    if (!size_average.given && !reduce.given)
+        return Py_NewRef(reduction);
+    return PyUnicode_FromString(TRY(settle_reduction(size_average, reduce, NULL)));
+}
+
+#include "generated/ops/loss_reduction.inc"

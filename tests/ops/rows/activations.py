@@ -31,7 +31,8 @@ for name in "relu relu6 hardtanh leaky_relu elu celu selu silu mish hardsigmoid 
     row(f"F.{name}", case(WIDE), call=in_place(name), dtypes=("float32",))
 for name in ("leaky_relu", "elu"):
     row(f"F.{name}", *SINGLES, ODD, case(WIDE, 0.3), case(WIDE, -2), dtypes=FLOATS)
-row("F.celu", *SINGLES, case(WIDE, 0.3), dtypes=FLOATS, errors=[case(T(3), 0)])
+# PyTorch's derivative rounds alpha to float32, which leaves 0.25 as it is.
+row("F.celu", *SINGLES, case(WIDE, 0.25), dtypes=FLOATS, errors=[case(T(3), 0)])
 row("F.hardtanh", *SINGLES, ODD, case(WIDE, 0, 2), dtypes=FLOATS, errors=[case(T(3), 2, 1)])
 row("F.threshold", case(WIDE, 1, 5), case(CORNERS, 0.5, -1), dtypes=FLOATS)
 row("F.softplus", *SINGLES, ODD, case(WIDE, 2, 4), case(WIDE, -1.5), dtypes=FLOATS)

@@ -129,3 +129,17 @@ row(
     dtypes=FLOATS,
     errors=[case(T(4), T(4), SIGNS)],
 )
+row(
+    "F.multilabel_soft_margin_loss",
+    *reduced(case(T(3, 4), chances(3, 4)), case(T(4), index(4, high=2), fixed(4))),
+    dtypes=FLOATS,
+)
+row(
+    "F.gaussian_nll_loss",
+    *reduced(case(T(3, 4), T(3, 4), chances(3, 4), True, 0.3), case(T(3, 4), T(3, 4), chances(3))),
+    case(T(3, 4), T(3, 4), chances(1, 4)),
+    case(T(3, 4), T(3, 4), 0.5),
+    dtypes=FLOATS,
+    errors=[case(T(3), T(3), T(3, high=-1)), case(T(3, 4), T(3, 4), chances(4))],
+    meta=False,
+)
