@@ -26,12 +26,12 @@ static bool check_holds_integers(const char *name, const Tensor *self) {
     return is_integer(self->dtype) || check_kind(name, self, KINDS_REAL);
 }
 
-// Where a floating dtype would round `value`. Exact for 64 bits, so that the ends compare rightly.
-static __int128 nearest_held(int64_t value, DType dtype) {
+// Where a floating dtype would round `value`, if that is still an int64.
+static int64_t nearest_held(int64_t value, DType dtype) {
     double element;
     scalar_store(&element, dtype, scalar_int(value));
     double held = scalar_load(&element, dtype).real;
-    return isfinite(held) ? (__int128)held : value;
+    return fabs(held) < 0x1p63 ? (int64_t)held : value;
 }
 
 // The distance between the numbers that a floating dtype holds near a value that it had to round.
@@ -55,13 +55,6 @@ static bool check_end(const char *label, int64_t value, DType dtype) {
                 label, significant_bits(dtype), significant_bits(dtype), dtype_name(dtype));
 }
 
-static Tensor *draw_between(Tensor *self, int64_t first, int64_t last, Generator *generator) {
-    uint64_t range = (uint64_t)last - (uint64_t)first + 1;
-    Distribution integers = {DRAW_INTEGERS, .base = first, .range = range,
-                             .wide = range == 0 || range >= WIDE_RANGE};
-    return draw_into(self, integers, generator);
-}
-
 /* op random_.between(Tensor! self, int from, int? to, *, Generator? generator=None) -> Tensor
  *   Fills this tensor with whole numbers from [from, to). By default they start at 0, and end
  *   with the last that the dtype holds exactly.
@@ -72,7 +65,7 @@ static Tensor *random_between_(Tensor *self, int64_t from, OptionalInt to, Gener
     TRY(check_holds_integers("random_", self));
     bool spans_int64 = is_floating(dtype) ? dtype != DTYPE_FLOAT16 : dtype == DTYPE_INT64;
     if (!to.given && from == INT64_MIN && spans_int64)
-        return draw_between(self, INT64_MIN, INT64_MAX, generator);
+        return draw_into(self, (Distribution){DRAW_INTEGERS, .wide = true}, generator);
     if (to.given && from >= to.value)
         return fail(PyExc_RuntimeError,
                     "random_ expects 'from' to be less than 'to', but got from=%ld >= to=%ld", from,
@@ -80,9 +73,9 @@ static Tensor *random_between_(Tensor *self, int64_t from, OptionalInt to, Gener
     int64_t first = from, last = to.given ? to.value - 1 : last_exact(dtype);
     // The ends move inwards where rounding would carry a sample outside them.
     if (is_floating(dtype) && nearest_held(from + 1, dtype) < from)
-        first = (int64_t)nearest_held(from + 1, dtype) + spacing_at(from + 1, dtype);
+        first = nearest_held(from + 1, dtype) + spacing_at(from + 1, dtype);
     if (is_floating(dtype) && nearest_held(last, dtype) > last)
-        last = (int64_t)(nearest_held(last, dtype) - spacing_at(last, dtype) - 1);
+        last = nearest_held(last, dtype) - spacing_at(last, dtype) - 1;
     if (first > last)
         return fail(PyExc_RuntimeError,
                     "random_ expects 'from' casted to dtype to be less than 'to' casted to dtype, "
@@ -90,7 +83,10 @@ static Tensor *random_between_(Tensor *self, int64_t from, OptionalInt to, Gener
                     dtype_name(dtype), first, last);
     TRY(check_end("from", first, dtype));
     TRY(check_end("to - 1", last, dtype));
-    return draw_between(self, first, last, generator);
+    uint64_t range = (uint64_t)last - (uint64_t)first + 1;
+    Distribution integers = {DRAW_INTEGERS, .base = first, .range = range,
+                             .wide = range >= WIDE_RANGE};
+    return draw_into(self, integers, generator);
 }
 
 /* op random_.below(Tensor! self, int to, *, Generator? generator=None) -> Tensor

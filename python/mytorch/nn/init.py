@@ -6,10 +6,13 @@ import functools
 import math
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import mytorch
 from mytorch import Generator, Tensor, no_grad
+from mytorch.overrides import handle_torch_function, has_torch_function
+
+_Function = TypeVar("_Function", bound=Callable[..., Tensor])
 
 _CONVOLUTIONS = [f"conv{kind}{rank}d" for kind in ("", "_transpose") for rank in (1, 2, 3)]
 _GAINS: dict[str, float] = {
@@ -57,6 +60,21 @@ def _check_rank(tensor: Tensor, ranks: tuple[int, ...], words: str) -> None:
         )
 
 
+def _overridable(function: _Function) -> _Function:
+    """Lets `__torch_function__` take the call. Modes that skip initialisation expect keywords."""
+    names = function.__code__.co_varnames[: function.__code__.co_argcount]
+    defaults = dict(zip(reversed(names), reversed(function.__defaults__ or ())))
+
+    @functools.wraps(function)
+    def offer(tensor: Tensor, *args: Any, **kwargs: Any) -> Any:
+        if not has_torch_function((tensor,)) or len(args) >= len(names):
+            return function(tensor, *args, **kwargs)
+        given = defaults | dict(zip(names, (tensor, *args)))
+        return handle_torch_function(offer, (tensor,), **given | kwargs)
+
+    return cast(_Function, offer)
+
+
 # The public functions share these instead of calling each other, since libraries replace them.
 def _no_grad_uniform_(
     tensor: Tensor, a: float, b: float, generator: Generator | None = None
@@ -77,6 +95,7 @@ def _no_grad_fill_(tensor: Tensor, val: float) -> Tensor:
         return tensor.fill_(val)
 
 
+@_overridable
 def uniform_(
     tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Generator | None = None
 ) -> Tensor:
@@ -84,6 +103,7 @@ def uniform_(
     return _no_grad_uniform_(tensor, a, b, generator)
 
 
+@_overridable
 def normal_(
     tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Generator | None = None
 ) -> Tensor:
@@ -91,6 +111,7 @@ def normal_(
     return _no_grad_normal_(tensor, mean, std, generator)
 
 
+@_overridable
 def constant_(tensor: Tensor, val: float) -> Tensor:
     """One value everywhere."""
     return _no_grad_fill_(tensor, val)
@@ -203,6 +224,7 @@ def _kaiming_std(tensor: Tensor, slope: float, mode: str, nonlinearity: str) -> 
     return calculate_gain(nonlinearity, slope) / math.sqrt(fan)
 
 
+@_overridable
 def kaiming_uniform_(
     tensor: Tensor,
     a: float = 0,
@@ -249,7 +271,7 @@ def sparse_(
     return tensor
 
 
-def _old_spelling(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+def _old_spelling(function: Any) -> Callable[..., Tensor]:
     name = function.__name__.removesuffix("_")
 
     @functools.wraps(function)

@@ -5,6 +5,7 @@ import warnings
 import mytorch
 from mytorch import Tensor
 from mytorch._C._nn import dropout
+from mytorch.overrides import wrap_torch_function
 
 __all__ = [
     "alpha_dropout",
@@ -15,6 +16,8 @@ __all__ = [
     "feature_alpha_dropout",
     "gumbel_softmax",
 ]
+
+_overridable = wrap_torch_function(lambda *args, **kwargs: (*args, *kwargs.values()))
 
 
 def _check_probability(p: float) -> None:
@@ -37,10 +40,11 @@ def _warn_of_rank(name: str, input: Tensor, spatial: int) -> None:
         warnings.warn(
             f"{name}: Received a {input.ndim}-D input, which is deprecated. It is meant for "
             f"{spatial + 1}-D or {spatial + 2}-D inputs; use dropout to drop single elements.",
-            stacklevel=3,
+            stacklevel=4,
         )
 
 
+@_overridable
 def dropout1d(
     input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False
 ) -> Tensor:
@@ -53,6 +57,7 @@ def dropout1d(
     return _drop_channels(input, p, training, inplace, batched=input.ndim == 3)
 
 
+@_overridable
 def dropout2d(
     input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False
 ) -> Tensor:
@@ -62,11 +67,12 @@ def dropout2d(
         warnings.warn(
             "dropout2d: Received a 3D input, and read it as (N, C, L), not (C, H, W). "
             "Call dropout1d for that, or add a batch dimension.",
-            stacklevel=2,
+            stacklevel=3,
         )
     return _drop_channels(input, p, training, inplace, batched=True)
 
 
+@_overridable
 def dropout3d(
     input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False
 ) -> Tensor:
@@ -75,6 +81,7 @@ def dropout3d(
     return _drop_channels(input, p, training, inplace, batched=input.ndim == 5)
 
 
+@_overridable
 def alpha_dropout(
     input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False
 ) -> Tensor:
@@ -83,6 +90,7 @@ def alpha_dropout(
     return (mytorch.alpha_dropout_ if inplace else mytorch.alpha_dropout)(input, p, training)
 
 
+@_overridable
 def feature_alpha_dropout(
     input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False
 ) -> Tensor:
@@ -92,6 +100,7 @@ def feature_alpha_dropout(
     return drop(input, p, training)
 
 
+@_overridable
 def gumbel_softmax(
     logits: Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1
 ) -> Tensor:
@@ -100,7 +109,7 @@ def gumbel_softmax(
     With `hard`, the result is one-hot but has the gradient of the soft sample.
     """
     if eps != 1e-10:
-        warnings.warn("`eps` parameter is deprecated and has no effect.", stacklevel=2)
+        warnings.warn("`eps` parameter is deprecated and has no effect.", stacklevel=3)
     waits = logits.new_empty(logits.shape).exponential_()
     soft = ((logits - waits.log()) / tau).softmax(dim)
     if not hard:

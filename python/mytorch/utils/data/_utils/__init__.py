@@ -1,0 +1,3 @@
+"""The parts of DataLoader. Those that need multiprocessing are imported when workers start."""
+
+from . import collate, fetch, worker
