@@ -3,6 +3,7 @@
 
 #include "bindings/indexing.h"
 #include "bindings/overrides.h"
+#include "ops/access.h"
 
 /* stub TensorBase
  * def __getitem__(self, index: Any) -> Tensor: ...
@@ -41,8 +42,6 @@ static void selection_free(Selection *selection) {
     name.count = name.n_arrays = 0;                                                                \
     name.reversed = 0;                                                                             \
     name.view = NULL
-
-static bool is_mask(const Tensor *t) { return t->dtype == DTYPE_BOOL || t->dtype == DTYPE_UINT8; }
 
 static bool read_tensor_item(Item *item, Tensor *tensor) {
     if (tensor->ndim || is_inexact(tensor->dtype) || is_meta(tensor)) {
@@ -248,8 +247,7 @@ static Tensor *without_leading_ones(Tensor *value, int ndim) {
 static Tensor *assign_number(Tensor *target, TensorList arrays, Scalar number) {
     if (!arrays.count)
         return mt_fill_(target, number);
-    TRY(check_scalar_fits("index_put_", number, target->dtype));
-    OWNED Tensor *value = TRY(tensor_from_scalar(number, target->dtype));
+    OWNED Tensor *value = TRY(number_for("index_put_", number, target));
     return mt_index_put_(target, arrays, value, false);
 }
 
@@ -304,10 +302,5 @@ static PyObject *iterate(Tensor *self) {
     OWNED PyObject *rows = (PyObject *)TRY(mt_unbind(self, 0));
     return PyObject_GetIter(rows);
 }
-
-/* def __reversed__(Tensor self) -> Tensor
- *   A copy with the first dimension in reverse order.
- */
-static Tensor *reverse(Tensor *self) { return self->ndim ? mt_flip(self, INTS(0)) : RETAIN(self); }
 
 #include "generated/bindings/indexing.inc"

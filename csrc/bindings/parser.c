@@ -220,11 +220,16 @@ static Match place_keywords(Parsed *parsed, const Overload *overload, const Call
     return MATCH_YES;
 }
 
-// Where the only positional parameter is a list of integers, they may be passed one by one.
-static int spread_param(const Operator *op, const Call *call) {
+// Where the only positional parameter is a list of integers, they may be passed one by one. So may
+// tensors, unless the function takes out=.
+static int spread_param(const Overload *overload, const Call *call) {
+    const Operator *op = overload->op;
     int skipped = call->self ? op->self : -1, index = skipped == 0;
-    bool possible = op->n_positional - (skipped >= 0) == 1 &&
-                    op->params[index].type == PARAM_INTS && call->count > 0;
+    if (op->n_positional - (skipped >= 0) != 1)
+        return -1;
+    if (op->params[index].type == PARAM_TENSORS && !overload->takes_out)
+        return (call->count ? is_tensor(call->args[0]) : !call->names) ? index : -1;
+    bool possible = op->params[index].type == PARAM_INTS && call->count > 0;
     if (!possible || (call->count == 1 && (op->params[index].repeat || call->args[0] == Py_None)))
         return -1;
     return PyTuple_Check(call->args[0]) || PyList_Check(call->args[0]) ? -1 : index;
@@ -241,7 +246,7 @@ static COLD Match explain_type(const Param *param, PyObject *object, const char 
 Match parse_call(Parsed *parsed, const Overload *overload, const Call *call, const char *explain) {
     const Operator *op = overload->op;
     PyObject *given[MAX_PARAMS];
-    int skipped = call->self ? op->self : -1, spread = spread_param(op, call),
+    int skipped = call->self ? op->self : -1, spread = spread_param(overload, call),
         room = op->n_positional - (skipped >= 0);
     parsed->out = parsed->layout = parsed->requires_grad = parsed->pin_memory = NULL;
     parsed->n_numbers = 0;
@@ -255,7 +260,10 @@ Match parse_call(Parsed *parsed, const Overload *overload, const Call *call, con
     Match match = call->names ? place_keywords(parsed, overload, call, given, explain) : MATCH_YES;
     for (int i = 0; i < op->n_params && match == MATCH_YES; i++) {
         const Param *param = &op->params[i];
-        if (i == spread)
+        if (i == spread && param->type == PARAM_TENSORS)
+            match =
+                match_tensors(parsed, PARAM_TENSORS, call->args, call->count, &parsed->values[i]);
+        else if (i == spread)
             match =
                 match_numbers(parsed, PARAM_INTS, call->args, call->count, 1, &parsed->values[i]);
         else if (given[i])
@@ -266,8 +274,8 @@ Match parse_call(Parsed *parsed, const Overload *overload, const Call *call, con
             return MISMATCH(" missing a required argument: '%s'", public_name(param));
         if (match == MATCH_NO && explain)
             return i == spread && call->count > 1
-                       ? MISMATCH(": argument '%s' must be ints, but got something else among them",
-                                  param->name)
+                       ? MISMATCH(": argument '%s' must be %s, but got something else among them",
+                                  param->name, type_names[param->type])
                        : explain_type(param, given[i], explain);
     }
     return match;

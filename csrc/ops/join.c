@@ -109,4 +109,50 @@ static Tensor *stack(TensorList tensors, int64_t dim) {
     return RETAIN(result);
 }
 
+static Tensor *cat_some(const char *name, TensorList tensors, int64_t dim) {
+    return tensors.count ? mt_cat(tensors, dim)
+                         : fail(PyExc_RuntimeError, "%s expects a non-empty TensorList", name);
+}
+
+/* op hstack(Tensor[] tensors) -> Tensor
+ *   Joins along the second dimension, or vectors along their only one.
+ *   forms: function out
+ */
+static Tensor *hstack(TensorList tensors) {
+    OWNED Tensors *parts = TRY(mt_atleast_1d_each(tensors));
+    return cat_some("hstack", tensors_list(parts), tensors.count && tensors.items[0]->ndim > 1);
+}
+
+/* op vstack(Tensor[] tensors) -> Tensor
+ *   Joins along the first dimension. A vector is a row.
+ *   forms: function out
+ *   alias: row_stack
+ */
+static Tensor *vstack(TensorList tensors) {
+    OWNED Tensors *parts = TRY(mt_atleast_2d_each(tensors));
+    return cat_some("vstack", tensors_list(parts), 0);
+}
+
+/* op dstack(Tensor[] tensors) -> Tensor
+ *   Joins along the third dimension, after atleast_3d().
+ *   forms: function out
+ */
+static Tensor *dstack(TensorList tensors) {
+    OWNED Tensors *parts = TRY(mt_atleast_3d_each(tensors));
+    return cat_some("dstack", tensors_list(parts), 2);
+}
+
+/* op column_stack(Tensor[] tensors) -> Tensor
+ *   Joins along the second dimension. A vector is a column.
+ *   forms: function out
+ */
+static Tensor *column_stack(TensorList tensors) {
+    OWNED Tensors *parts = TRY(tensors_new(tensors.count));
+    for (int64_t i = 0; i < tensors.count; i++) {
+        Tensor *t = tensors.items[i];
+        TRY(tensors_put(parts, i, t->ndim > 1 ? RETAIN(t) : mt_view(t, INTS(t->numel, 1))));
+    }
+    return cat_some("column_stack", tensors_list(parts), 1);
+}
+
 #include "generated/ops/join.inc"

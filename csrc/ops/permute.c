@@ -48,6 +48,44 @@ static Tensor *transpose(Tensor *self, int64_t dim0, int64_t dim1) {
     return tensor_view(self, self->offset, (IntList){sizes, self->ndim}, strides);
 }
 
+/* op swapdims(Tensor self, int dim0, int dim1) -> Tensor
+ *   The same as transpose().
+ *   forms: function method inplace
+ *   view:  self
+ *   is:    transpose(self, dim0, dim1)
+ */
+
+/* op swapaxes(Tensor self, int axis0, int axis1) -> Tensor
+ *   The same as transpose().
+ *   forms: function method inplace
+ *   view:  self
+ *   is:    transpose(self, axis0, axis1)
+ */
+
+/* op movedim(Tensor self, int[1] source, int[1] destination) -> Tensor
+ *   A view with some dimensions in new places, and the others in their old order.
+ *   alias: moveaxis
+ */
+static Tensor *movedim(Tensor *self, IntList source, IntList destination) {
+    if (source.count != destination.count)
+        return fail(PyExc_RuntimeError,
+                    "movedim: Invalid source or destination dims: source (%s) should contain the "
+                    "same number of dims as destination (%s)",
+                    INTS_TEXT(source), INTS_TEXT(destination));
+    DimMask moved, taken;
+    TRY(wrap_dims("movedim", source, self->ndim, &moved));
+    TRY(wrap_dims("movedim", destination, self->ndim, &taken));
+    int64_t dims[MAX_DIMS];
+    for (int64_t i = 0; i < source.count; i++)
+        dims[wrap_dim(destination.items[i], self->ndim)] = source.items[i];
+    DimMask others = ~moved;
+    FOR_EACH_BIT (d, all_dims(self->ndim) & ~taken) {
+        dims[d] = __builtin_ctzll(others);
+        others &= others - 1;
+    }
+    return mt_permute(self, (IntList){dims, self->ndim});
+}
+
 /* op t(Tensor self) -> Tensor
  *   The transpose of a matrix. A vector or a scalar stays as it is.
  *   forms:  function method inplace

@@ -57,6 +57,9 @@ static Tensor *arange(Scalar start, Scalar end, Scalar step, DType dtype, Device
         TRY(check_scalar_fits("arange", numbers[i], DTYPE_INT64));
         numbers[i] = scalar_int(scalar_as_int(numbers[i]));
     }
+    if (scalar_equals(numbers[2], 0))
+        return fail(PyExc_ValueError, "arange: step must be nonzero, but %s is 0 as %s",
+                    scalar_text(step).text, dtype_name(dtype));
     OWNED Tensor *result = TRY(tensor_empty(INTS(count), dtype, device_or_default(device)));
     TRY(run_progression(result, numbers[0], numbers[2], 0));
     return RETAIN(result);
@@ -111,6 +114,26 @@ static Tensor *linspace(Scalar start, Scalar end, int64_t steps, DType dtype, De
         TRY(fill_between(imaginary, start.imag, end.imag));
     }
     return RETAIN(result);
+}
+
+/* op logspace(Scalar start, Scalar end, int steps, float base=10.0, *, DType? dtype=None,
+ *             Device? device=None) -> Tensor
+ *   `base` raised to each number of linspace(start, end, steps).
+ *   forms: function out factory
+ *   d:     none
+ */
+static Tensor *logspace(Scalar start, Scalar end, int64_t steps, double base, DType dtype,
+                        Device device) {
+    dtype = TRY(spaced_dtype("logspace", start, end, dtype));
+    if (is_integer(dtype)) {
+        start = scalar_float(trunc(scalar_as_double(start)));
+        end = scalar_float(trunc(scalar_as_double(end)));
+    }
+    DType wide = is_complex(dtype) ? DTYPE_COMPLEX128 : DTYPE_FLOAT64;
+    OWNED Tensor *exponents = TRY(linspace(start, end, steps, wide, device));
+    OWNED Tensor *number = TRY(wrap_number(scalar_float(base)));
+    OWNED Tensor *powers = TRY(mt_pow(number, exponents));
+    return mt_to_dtype(powers, dtype, false, false, FORMAT_NONE);
 }
 
 #include "generated/ops/ranges.inc"

@@ -2,7 +2,7 @@
 #include "generated/ops/reshape.h"
 
 // Replaces a -1 in `wanted` by the size that makes the count come out right.
-static bool infer_shape(const char *name, IntList wanted, const Tensor *self, Shape *shape) {
+static bool infer_shape(const char *name, IntList wanted, int64_t numel, Shape *shape) {
     TRY(check_rank(name, wanted.count));
     shape_assign(shape, wanted);
     int64_t known = 1, *unknown = NULL;
@@ -20,17 +20,17 @@ static bool infer_shape(const char *name, IntList wanted, const Tensor *self, Sh
         else
             overflow |= __builtin_mul_overflow(known, *size, &known);
     }
-    if (unknown && known == 0 && self->numel == 0)
+    if (unknown && known == 0 && numel == 0)
         return fail(PyExc_RuntimeError,
                     "cannot reshape tensor of 0 elements into shape %s because the unspecified "
                     "dimension size -1 "
                     "can be any value and is ambiguous",
                     INTS_TEXT(wanted));
-    if (overflow || (unknown ? known == 0 || self->numel % known : known != self->numel))
+    if (overflow || (unknown ? known == 0 || numel % known : known != numel))
         return fail(PyExc_RuntimeError, "shape '%s' is invalid for input of size %ld",
-                    INTS_TEXT(wanted), self->numel);
+                    INTS_TEXT(wanted), numel);
     if (unknown)
-        *unknown = self->numel / known;
+        *unknown = numel / known;
     return true;
 }
 
@@ -50,7 +50,7 @@ static Tensor *alias(Tensor *self) { return tensor_alias(self); }
 static Tensor *view(Tensor *self, IntList size) {
     Shape shape;
     int64_t strides[MAX_DIMS];
-    TRY(infer_shape("view", size, self, &shape));
+    TRY(infer_shape("view", size, self->numel, &shape));
     if (!strides_for_view(shape_of(self), self->strides, shape_list(&shape), strides))
         return fail(PyExc_RuntimeError,
                     "view size is not compatible with input tensor's size and stride: cannot show "
@@ -58,6 +58,45 @@ static Tensor *view(Tensor *self, IntList size) {
                     "strides %s as %s. Use .reshape(...) instead.",
                     SHAPE_TEXT(self), INTS_TEXT(strides_of(self)), INTS_TEXT(size));
     return tensor_view(self, self->offset, shape_list(&shape), strides);
+}
+
+// The last dimension takes up a change in the size of the elements.
+static bool rescale(const Tensor *self, DType dtype, int64_t *offset, int64_t *sizes,
+                    int64_t *strides) {
+    int64_t from = dtype_size(self->dtype), to = dtype_size(dtype), last = self->ndim - 1;
+    bool fits = last >= 0 && strides[last] == 1;
+    for (int64_t d = -1; fits && d <= last; d++) {
+        int64_t *count = d < 0 ? offset : d < last ? &strides[d] : &sizes[d], bytes;
+        fits = !__builtin_mul_overflow(*count, from, &bytes) && bytes % to == 0;
+        *count = bytes / to;
+    }
+    return fits || fail(PyExc_RuntimeError,
+                        "view: to view %s as %s (different element sizes), self.stride(-1) must be "
+                        "1, and the last size, the other strides and the offset must be divisible "
+                        "into whole elements, but got shape %s, strides %s and offset %ld",
+                        dtype_name(self->dtype), dtype_name(dtype), SHAPE_TEXT(self),
+                        INTS_TEXT(strides_of(self)), self->offset);
+}
+
+/* op view.dtype(Tensor self, DType dtype) -> Tensor
+ *   With a dtype: the same bytes read as that dtype, outside the graph.
+ *   forms: method
+ *   bits:  kept
+ *   d:     none
+ */
+static Tensor *view_bytes_as(Tensor *self, DType dtype) {
+    if (self->conj || self->neg)
+        return fail(PyExc_RuntimeError, "view: a conjugate or negative view cannot be read as "
+                                        "another dtype; call resolve_conj().resolve_neg() first");
+    int64_t offset = self->offset, sizes[MAX_DIMS], strides[MAX_DIMS];
+    copy_ints(sizes, self->sizes, self->ndim);
+    copy_ints(strides, self->strides, self->ndim);
+    if (dtype_size(dtype) != dtype_size(self->dtype))
+        TRY(rescale(self, dtype, &offset, sizes, strides));
+    OWNED Tensor *view = TRY(tensor_alias(self));
+    view->dtype = dtype;
+    TRY(tensor_set_geometry(view, offset, (IntList){sizes, self->ndim}, strides));
+    return RETAIN(view);
 }
 
 /* op _reshape_copy(Tensor self, int[] size) -> Tensor
@@ -76,7 +115,7 @@ static Tensor *reshape_copy(Tensor *self, IntList size) {
 static Tensor *reshape(Tensor *self, IntList size) {
     Shape shape;
     int64_t strides[MAX_DIMS];
-    TRY(infer_shape("reshape", size, self, &shape));
+    TRY(infer_shape("reshape", size, self->numel, &shape));
     if (self->contiguous ||
         strides_for_view(shape_of(self), self->strides, shape_list(&shape), strides))
         return mt_view(self, shape_list(&shape));
@@ -112,6 +151,34 @@ static Tensor *flatten(Tensor *self, int64_t start_dim, int64_t end_dim) {
     sizes[first] = product(self->sizes, first, last + 1);
     copy_ints(sizes + first + 1, self->sizes + last + 1, self->ndim - last - 1);
     return reshape(self, (IntList){sizes, self->ndim - (last - first)});
+}
+
+/* op ravel(Tensor self) -> Tensor
+ *   The elements as a contiguous vector.
+ *   is: view(contiguous(self), [-1])
+ */
+
+/* op unflatten(Tensor self, int dim, int[] sizes) -> Tensor
+ *   A view with one dimension divided into several. One size may be -1.
+ */
+static Tensor *unflatten(Tensor *self, int64_t dim, IntList sizes) {
+    if (self->ndim == 0)
+        return fail(PyExc_RuntimeError, "unflatten: a 0-d tensor has no dimension to divide");
+    if (sizes.count == 0)
+        return fail(PyExc_RuntimeError, "unflatten: sizes must be non-empty");
+    int at = TRY_INT(wrap_dim(dim, self->ndim));
+    int64_t whole[MAX_DIMS], ndim = self->ndim - 1 + sizes.count;
+    TRY(check_rank("unflatten", ndim));
+    Shape parts;
+    if (!infer_shape("unflatten", sizes, self->sizes[at], &parts))
+        return fail(PyExc_RuntimeError,
+                    "unflatten: Provided sizes %s don't multiply up to the size of dim %d (%ld) in "
+                    "the input tensor",
+                    INTS_TEXT(sizes), at, self->sizes[at]);
+    copy_ints(whole, self->sizes, at);
+    copy_ints(whole + at, parts.sizes, parts.ndim);
+    copy_ints(whole + at + parts.ndim, self->sizes + at + 1, self->ndim - at - 1);
+    return mt_view(self, (IntList){whole, ndim});
 }
 
 /* op squeeze(Tensor self, int[1]? dim=None) -> Tensor

@@ -115,4 +115,47 @@ static Tensors *unbind(Tensor *self, int64_t dim) {
     return RETAIN(parts);
 }
 
+/* op tensor_split.by_tensor(Tensor self, Tensor tensor_indices_or_sections, int dim=0) -> Tensor[]
+ */
+static Tensors *split_by_tensor(Tensor *self, Tensor *cuts, int64_t dim) {
+    if (cuts->dtype != DTYPE_INT64 || cuts->ndim > 1)
+        return fail(PyExc_RuntimeError,
+                    "tensor_split expected tensor_indices_or_sections to be an int64 scalar or "
+                    "vector, but got %s of shape %s",
+                    dtype_name(cuts->dtype), SHAPE_TEXT(cuts));
+    OWNED Tensor *host = TRY(mt_to(cuts, CPU_DEVICE, DTYPE_NONE, false, true, FORMAT_CONTIGUOUS));
+    const int64_t *numbers = TRY(tensor_data(host));
+    return host->ndim ? mt_tensor_split_at(self, (IntList){numbers, host->numel}, dim)
+                      : mt_tensor_split(self, *numbers, dim);
+}
+
+/* op tensor_split(Tensor self, int sections, int dim=0) -> Tensor[]
+ *   Exactly so many views of nearly one length, or the views between the given indices.
+ */
+static Tensors *tensor_split(Tensor *self, int64_t sections, int64_t dim) {
+    int at = TRY_INT(split_dim("tensor_split", self, dim));
+    if (sections <= 0)
+        return fail(PyExc_RuntimeError,
+                    "tensor_split: number of sections must be larger than 0, got %ld", sections);
+    OWNED Tensors *parts = TRY(tensors_new(sections));
+    for (int64_t i = 0, start = 0, size = self->sizes[at]; i < sections; i++) {
+        int64_t end = start + size / sections + (i < size % sections);
+        TRY(tensors_put(parts, i, mt_slice(self, at, start, end, 1)));
+        start = end;
+    }
+    return RETAIN(parts);
+}
+
+/* op tensor_split.at(Tensor self, int[] indices, int dim=0) -> Tensor[]
+ */
+static Tensors *split_at(Tensor *self, IntList indices, int64_t dim) {
+    int at = TRY_INT(split_dim("tensor_split", self, dim));
+    OWNED Tensors *parts = TRY(tensors_new(indices.count + 1));
+    for (int64_t i = 0; i <= indices.count; i++)
+        TRY(tensors_put(parts, i,
+                        mt_slice(self, at, i ? indices.items[i - 1] : 0,
+                                 i < indices.count ? indices.items[i] : INT64_MAX, 1)));
+    return RETAIN(parts);
+}
+
 #include "generated/ops/split.inc"

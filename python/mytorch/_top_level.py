@@ -1,15 +1,16 @@
 """The few top-level functions that are written in Python."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import mytorch
-from mytorch._C import _functions
+from mytorch._C import Size, _functions
 from mytorch._tensor import Tensor
 
 __all__ = [
     "asarray",
+    "broadcast_shapes",
     "get_autocast_cpu_dtype",
     "get_autocast_gpu_dtype",
     "is_autocast_cpu_enabled",
@@ -63,6 +64,15 @@ def _is_buffer(obj: Any) -> bool:
     except TypeError:
         return False
     return True
+
+
+def broadcast_shapes(*shapes: int | Sequence[int]) -> Size:
+    """The shape that tensors of these shapes broadcast to."""
+    lists = [Size([shape] if isinstance(shape, int) else shape) for shape in shapes]
+    if any(size < 0 for shape in lists for size in shape):
+        raise ValueError(f"cannot broadcast a dimension with negative length: {shapes}")
+    outlines = [_functions.empty(shape, device="meta") for shape in [(), *lists]]
+    return _functions.broadcast_tensors(outlines)[0].shape
 
 
 def _for_device(name: str, function: Callable[..., Any], device_type: str) -> Callable[..., Any]:

@@ -47,6 +47,8 @@ def _signatures(overload: Overload, method: bool) -> list[str]:
     variants = [[*map(_parameter, positional), *["*"] * bool(keywords), *keywords]]
     if len(positional) == 1 and positional[0].type.field == "ints":
         variants.append([f"*{positional[0].name}: builtins.int", *keywords])
+    if len(positional) == 1 and positional[0].is_list and not overload.takes_out:
+        variants.append([f"*{positional[0].name}: Tensor", *keywords])
     return [
         f"({', '.join(['self'] * method + v)}) -> {_annotation(d.returns)}: ..." for v in variants
     ]

@@ -31,3 +31,17 @@ row(
 row("split_with_sizes", case(T(2, 5), (2, 3), 1), errors=[case(T(3), [4, -1])])
 row("chunk", case(T(5, 2), 3), case(T(2, 4), 3, 1), case(T(0), 3), errors=[case(T(3), 0)])
 row("unbind", case(T(3, 2)), case(T(2, 3, 2), -2), case(T(0, 2)), errors=[case(T())])
+row(
+    "tensor_split",
+    case(T(7, 2), 3),
+    case(T(2, 5), (1, 4, 3, 9), 1),
+    case(T(2), 4),
+    errors=[case(T(3), 0), case(T(), 1)],
+)
+row(
+    "tensor_split",
+    *(case(T(7), T(values=cuts, dtype="int64")) for cuts in (3, [3], [1, 5])),
+    meta=False,
+)
+for name in ("hstack", "vstack", "dstack", "column_stack"):
+    row(name, case([T(3), T(3)]), case([T(2, 3), T(2, 3)]), case([T(), T()]), errors=[case([])])

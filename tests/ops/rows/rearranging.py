@@ -58,3 +58,37 @@ row(
     case(T(0, 2), 1, 0),
     errors=[case(T(3, 4), (1, 1)), case(T(3), 1, 1)],
 )
+
+row(
+    "logspace",
+    case(0, 3, 7),
+    case(-2, 2, 5, base=2, dtype=Named("float64")),
+    case(0, 2, 3, dtype=Named("int64")),
+    dtypes=ALL[:1],
+)
+row(
+    "repeat",
+    case(T(2, 3), 2, 1, 3),
+    case(T(2, 1), (0, 2)),
+    case(T(), (1,)),
+    errors=[case(T(2, 3), 2), case(T(2), -1), case(T(4), 2**62)],
+)
+row("tile", case(T(2, 3), (2,)), case(T(2), (2, 2)))
+row("repeat_interleave", case(T(2, 3), 2))
+row(
+    "diff",
+    case(T(3, 4)),
+    case(T(3, 4), 2, 0, T(1, 4), T(2, 4)),
+    case(T(3, 4), n=9),
+    case(T(3), 0),
+    errors=[case(T()), case(T(3), -1)],
+)
+row(
+    "resize_",
+    case(T(2, 3), (2, 2)),
+    case(T(2, 3), 2, 3),
+    case(T(24), (1, 2, 3, 4), memory_format=Named("channels_last")),
+    gradients=0,
+    errors=[case(T(2), -1)],
+)
+row("resize_as_", case(T(2, 3), T(4)), gradients=0)

@@ -1,1 +1,5 @@
-__all__: list[str] = []
+"""Vectors for indices."""
+
+from mytorch._C._nn import embedding
+
+__all__ = ["embedding"]
