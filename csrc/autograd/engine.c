@@ -5,6 +5,8 @@
 #include "autograd/operators.h"
 #include "autograd/tasks.h"
 
+enum { FEW_BUFFERS = 16 };
+
 typedef struct {
     const BackwardRequest *request;
     Tasks tasks;
@@ -15,6 +17,7 @@ typedef struct {
     bool *wanted;
     Node *running;
     PyObject *callbacks;
+    void *few[FEW_BUFFERS]; // a small graph's `grads`, `results` and `wanted`
 } Pass;
 
 static _Thread_local Pass *current; // the innermost
@@ -23,7 +26,8 @@ static void pass_free(Pass *pass) {
     if (pass->grads)
         for (int i = 0; i < pass->tasks.grad_count + pass->widest; i++)
             Py_XDECREF(pass->grads[i]);
-    PyMem_Free(pass->grads);
+    if (pass->grads != (Tensor **)pass->few)
+        PyMem_Free(pass->grads);
     Py_XDECREF(pass->callbacks);
     tasks_free(&pass->tasks);
 }
@@ -155,7 +159,9 @@ static bool allocate_buffers(Pass *pass) {
     for (int i = 0; i < pass->tasks.count; i++)
         pass->widest = (int)max_int(pass->widest, pass->tasks.items[i].node->n_edges);
     size_t count = (size_t)pass->tasks.grad_count + pass->widest;
-    if (!(pass->grads = PyMem_Calloc(count * sizeof(Tensor *) + pass->widest + 1, 1)))
+    size_t bytes = count * sizeof(Tensor *) + pass->widest;
+    pass->grads = bytes <= sizeof pass->few ? (Tensor **)pass->few : PyMem_Calloc(bytes, 1);
+    if (!pass->grads)
         return PyErr_NoMemory();
     pass->results = pass->grads + pass->tasks.grad_count;
     pass->wanted = (bool *)(pass->grads + count);
@@ -192,7 +198,10 @@ static bool run_callbacks(Pass *pass) {
 
 bool run_backward(const BackwardRequest *request) {
     static int64_t last_id;
-    __attribute__((cleanup(pass_free))) Pass pass = {.request = request, .id = last_id++};
+    __attribute__((cleanup(pass_free))) Pass pass;
+    zero_small(&pass, sizeof pass);
+    pass.request = request;
+    pass.id = last_id++;
     SCOPED_SET(thread_state.grad_disabled, !request->create_graph);
     SCOPED_SET(thread_state.inference, false);
     TRY(start(&pass));

@@ -28,10 +28,7 @@ static inline Node *allocate(PyTypeObject *type) {
     if (!spare_count)
         return (Node *)type->tp_alloc(type, 0);
     Node *node = spare[--spare_count];
-    for (size_t at = sizeof(PyObject); at < offsetof(Node, room); at += 16) {
-        memset((char *)node + at, 0, 16);
-        __asm__(""); // as in tensor_allocate
-    }
+    zero_small(&node->cls, offsetof(Node, room) - offsetof(Node, cls));
     PyObject_Init((PyObject *)node, type);
     PyObject_GC_Track(node);
     return node;

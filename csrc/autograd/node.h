@@ -79,6 +79,14 @@ void node_dealloc(PyObject *object);
 int node_traverse(PyObject *object, visitproc visit, void *arg);
 int node_clear(PyObject *object);
 
+// Clears whole words in a loop: at these sizes memset's `rep stos` takes several times as long.
+static inline void zero_small(void *start, size_t bytes) {
+    for (size_t at = 0; at < bytes; at += 8) {
+        memset((char *)start + at, 0, 8);
+        __asm__("");
+    }
+}
+
 static inline bool describes(const OutputInfo *output, const Tensor *tensor) {
     return tensor->dtype == output->dtype && same_device(tensor->device, output->device) &&
            ints_equal(shape_of(tensor), output->sizes);

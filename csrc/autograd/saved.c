@@ -2,7 +2,13 @@
 
 #include "autograd/history.h"
 
-_Thread_local PyObject *saved_tensor_hooks;
+static _Thread_local PyObject *saved_tensor_hooks;
+static int threads_with_hooks; // cheaper to test than a thread-local
+
+void set_saved_tensor_hooks(PyObject *pair) {
+    threads_with_hooks += (pair != NULL) - (saved_tensor_hooks != NULL);
+    REPLACE(saved_tensor_hooks, Py_XNewRef(pair));
+}
 
 // If the hook raises, the slot reads as released.
 static COLD bool pack(Saved *saved, Tensor *tensor) {
@@ -26,7 +32,7 @@ static COLD bool pack(Saved *saved, Tensor *tensor) {
 
 static inline bool keep(Saved *saved, Tensor *tensor, SavedKind kind, int index) {
     *saved = (Saved){{NULL}, version_of(tensor), tensor_signature(tensor), index, kind, false};
-    if (UNLIKELY(saved_tensor_hooks) && !tensor->wrapped)
+    if (UNLIKELY(threads_with_hooks) && saved_tensor_hooks && !tensor->wrapped)
         return pack(saved, tensor);
     saved->tensor = hold(tensor);
     return true;
@@ -113,7 +119,7 @@ INLINE bool restore(const Saved *saved, Node *owner, bool exposed, Tensor **resu
         if (!exposed && tensor_signature(tensor) != saved->signature)
             return refuse_replaced(saved, owner, tensor);
     }
-    if (exposed || is_recording()) {
+    if ((source || saved->kind == SAVED_OUTPUT) && (exposed || is_recording())) {
         if (saved->kind == SAVED_OUTPUT && owner->outputs[saved->output_index].dtype)
             source = RETAIN(owner);
         if (source) {

@@ -22,8 +22,8 @@ typedef struct {
     bool packed;
 } Saved;
 
-// This thread's (pack, unpack) pair, or NULL.
-extern _Thread_local PyObject *saved_tensor_hooks;
+// Takes this thread's (pack, unpack) pair, or NULL.
+void set_saved_tensor_hooks(PyObject *pair);
 
 // `tensor` may be NULL.
 bool save_input(Saved *saved, Tensor *tensor);

@@ -137,7 +137,6 @@ static bool prepare_roots(Listed *roots, PyObject *gradients) {
     if (gradients != Py_None && given.count != roots->count)
         return fail(PyExc_RuntimeError, "got %d tensors and %d gradients", roots->count,
                     given.count);
-    SCOPED_SET(thread_state.inference, false);
     for (int i = 0; i < roots->count; i++) {
         Endpoint *root = &roots->ends.items[i];
         root->grad = TRY(root_gradient(output_of(root), given.count ? given.items[i] : Py_None, i));

@@ -147,6 +147,10 @@ static PyObject *get_gradient_edge(Tensor *tensor) {
     return Py_BuildValue("Ni", edge.node, edge.index);
 }
 
+/* def _is_view(Tensor self) -> bool
+ */
+static PyObject *is_view(Tensor *self) { return PyBool_FromLong(self->base != NULL); }
+
 /* property _base -> Tensor | None
  */
 static PyObject *get_base(Tensor *self) {

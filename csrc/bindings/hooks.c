@@ -92,7 +92,7 @@ static bool set_saved_tensors_hooks(PyObject *pair) {
     if (pair != Py_None && (!PyTuple_Check(pair) || Py_SIZE(pair) != 2))
         return fail(PyExc_TypeError, "expected a pair of hooks or None, but got %s",
                     class_name(pair));
-    REPLACE(saved_tensor_hooks, pair == Py_None ? NULL : Py_NewRef(pair));
+    set_saved_tensor_hooks(pair == Py_None ? NULL : pair);
     return true;
 }
 

@@ -44,12 +44,18 @@ static PyObject *metadata(PyObject *self, void *unused UNUSED) {
     return Py_XNewRef(node_extra((Node *)self, EXTRA_METADATA));
 }
 
-// Not a descriptor, so that a Function's ctx stays free to use the name.
+// An accumulator has `variable`, and an operator's node `_saved_<parameter>` and `_saved_result`.
 static PyObject *get_attribute(PyObject *self, PyObject *attribute) {
-    const Node *node = (Node *)self;
-    if (node->variable && PyUnicode_Check(attribute) &&
-        PyUnicode_CompareWithASCIIString(attribute, "variable") == 0)
+    static const char prefix[] = "_saved_";
+    Node *node = (Node *)self;
+    const char *text = TRY(PyUnicode_AsUTF8(attribute));
+    if (node->variable && strcmp(text, "variable") == 0)
         return Py_NewRef(node->variable);
+    if (strncmp(text, prefix, sizeof prefix - 1) == 0) {
+        PyObject *saved = saved_by_name(node, text + sizeof prefix - 1);
+        if (saved || PyErr_Occurred())
+            return saved;
+    }
     return PyObject_GenericGetAttr(self, attribute);
 }
 

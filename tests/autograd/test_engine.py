@@ -145,3 +145,23 @@ def test_swap_moves_long_shapes_histories_and_views(t):
     t.utils.swap_tensors(a, a)
     b.mul_(3).sum().backward()
     return a, a.stride(), b, b._base, x.grad
+
+
+@same_as_pytorch
+def test_nodes_show_what_they_saved(t):
+    x = leaf(t, 2)
+    y = x.sin().exp()
+    sine = y.grad_fn.next_functions[0][0]
+    found = [y.grad_fn._saved_result, sine._saved_self is x, hasattr(sine, "_saved_result")]
+    y.sum().backward()
+    with pytest.raises(RuntimeError, match="already been freed"):
+        _ = sine._saved_self
+    return found, y._is_view(), y[0]._is_view()
+
+
+def test_backward_in_inference_mode_leaves_normal_gradients():
+    x = leaf(mt)
+    y = x + 1
+    with mt.inference_mode():
+        y.backward()
+    assert x.grad.item() == 1 and not x.grad.is_inference()

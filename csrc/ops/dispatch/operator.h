@@ -198,3 +198,6 @@ bool prepare_target(const char *name, Into into, IntList sizes, const int64_t *s
 Node *record_inputs(const Operator *op, const Value *args, Tensor *overwritten);
 bool record_saved_results(Node *node, TensorList results);
 bool run_derivative(Node *node, Tensor **grads, const bool *wanted, Tensor **results);
+
+// The tensor saved for a parameter or for "result". NULL, with no exception, if there is none.
+PyObject *saved_by_name(Node *node, const char *name);

@@ -24,12 +24,16 @@ static inline bool find_common_dtype(const Pointwise *op, Tensor *const *inputs,
            refuse_dtype(op->name, dtype);
 }
 
+static inline bool has_one_value(const Tensor *t) {
+    return t->reach == (t->offset + 1) * dtype_size(t->dtype);
+}
+
 // The result lies in memory as the inputs do, so that channels_last survives.
 static const int64_t *result_strides(TensorList inputs, IntList sizes, int64_t *strides) {
     bool contiguous = true;
     for (int i = 0; i < inputs.count; i++)
         contiguous &= inputs.items[i]->contiguous;
-    if (contiguous)
+    if (contiguous || sizes.count == 1)
         return NULL;
     int64_t aligned[MAX_OPERANDS][MAX_DIMS];
     const int64_t *examples[MAX_OPERANDS];
@@ -46,7 +50,8 @@ static const int64_t *result_strides(TensorList inputs, IntList sizes, int64_t *
 
 enum { FLAT_SPREAD_BYTES = 1024 };
 
-// Small contiguous work needs no plan. A 0-d operand is spread over a buffer.
+// Small contiguous work needs no plan. An operand with one value, such as the gradient of a sum,
+// is spread over a buffer.
 static inline bool is_flat(const PointwiseKernel *kernel, TensorList inputs, const Tensor *out,
                            DType common) {
     if (out->numel >= GRAIN || !out->contiguous || out->device.type != DEVICE_CPU ||
@@ -57,7 +62,7 @@ static inline bool is_flat(const PointwiseKernel *kernel, TensorList inputs, con
         const Tensor *input = inputs.items[i];
         bool ready = input->contiguous && input->numel == out->numel &&
                      (input->dtype == common || has_bit(kernel->masks, i));
-        bool spreads = input->ndim == 0 && out->numel * dtype_size(common) <= FLAT_SPREAD_BYTES;
+        bool spreads = has_one_value(input) && out->numel * dtype_size(common) <= FLAT_SPREAD_BYTES;
         if (input->device.type != DEVICE_CPU || !(ready || spreads))
             return false;
     }
@@ -72,7 +77,7 @@ static inline bool run_flat(const PointwiseKernel *kernel, TensorList inputs, Te
         const Tensor *input = inputs.items[i];
         DType wanted = has_bit(kernel->masks, i) ? DTYPE_BOOL : common;
         data[i] = TRY(tensor_data(input));
-        if (input->numel != out->numel || input->dtype != wanted) {
+        if (input->numel != out->numel || input->dtype != wanted || !input->contiguous) {
             _Alignas(16) char value[16];
             scalar_store(value, wanted, scalar_load(data[i], input->dtype));
             cpu_cast_strided(spread[i], wanted, dtype_size(wanted), value, wanted, 0, out->numel);

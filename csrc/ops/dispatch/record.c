@@ -9,8 +9,16 @@ typedef struct {
     Value args[]; // lists keep their counts, and point nowhere
 } Record;
 
+// Baseline x86-64 has no instruction for this, and the masks are short.
+static inline int count_bits(uint32_t mask) {
+    int count = 0;
+    for (; mask; mask &= mask - 1)
+        count++;
+    return count;
+}
+
 static inline int64_t count_tensors(const Operator *op, const Value *args, uint32_t mask) {
-    int64_t count = __builtin_popcount(mask & ~op->lists);
+    int64_t count = count_bits(mask & ~op->lists);
     FOR_EACH_BIT (i, mask & op->lists) {
         count += max_int(args[i].tensors.count, 0);
     }
@@ -51,7 +59,7 @@ Node *record_inputs(const Operator *op, const Value *args, Tensor *overwritten) 
         }
     }
     uint32_t kept = (saves | outlines) & op->tensors;
-    int64_t n_saved = count_tensors(op, args, kept) + __builtin_popcount(saves_results);
+    int64_t n_saved = count_tensors(op, args, kept) + count_bits(saves_results);
     OWNED Node *node = TRY(node_new(
         &derivative->node, (int)count_tensors(op, args, derivative->inputs), 1, (int)n_saved));
 
@@ -83,7 +91,7 @@ Node *record_inputs(const Operator *op, const Value *args, Tensor *overwritten) 
 
 bool record_saved_results(Node *node, TensorList results) {
     uint32_t mask = ((const Record *)node->state)->saves_results;
-    Saved *saved = node->saved + node->n_saved - __builtin_popcount(mask);
+    Saved *saved = node->saved + node->n_saved - count_bits(mask);
     FOR_EACH_BIT (i, mask) {
         Tensor *result = (PyObject *)results.items[i] == Py_None ? NULL : results.items[i];
         TRY(save_output(saved++, result, (int)i));
@@ -143,27 +151,39 @@ static bool complete_grads(const Node *node, Tensor **grads, bool *any) {
     return true;
 }
 
-static bool run_rule(const Operator *op, const Rule *rule, const Record *record, Backward *backward,
-                     const bool *wanted, Tensor **results) {
-    uint32_t all = op->derivative->inputs;
-    int64_t first[MAX_PARAMS], count[MAX_PARAMS];
-    int n = 0;
+// Parameter `i` has the edges from `first[i]` up to `end[i]`.
+typedef struct {
+    int first[MAX_PARAMS], end[MAX_PARAMS];
+    uint32_t wanted; // the parameters that have an edge which is
+} EdgeMap;
+
+static inline void map_edges(EdgeMap *map, const Operator *op, const Record *record,
+                             const bool *wanted) {
+    int edge = 0;
+    map->wanted = 0;
+    FOR_EACH_BIT (i, op->derivative->inputs) {
+        map->first[i] = edge;
+        map->end[i] =
+            edge + (has_bit(op->lists, i) ? (int)max_int(record->args[i].tensors.count, 0) : 1);
+        for (; edge < map->end[i]; edge++)
+            map->wanted |= (uint32_t)wanted[edge] << i;
+    }
+}
+
+static inline bool run_rule(const Rule *rule, const EdgeMap *map, Backward *backward,
+                            Tensor **results) {
+    int at = 0;
     backward->needs = 0;
     FOR_EACH_BIT (i, rule->inputs) {
-        first[n] = count_tensors(op, record->args, all & ((1u << i) - 1));
-        count[n] = count_tensors(op, record->args, 1u << i);
-        for (int64_t k = 0; k < count[n]; k++)
-            backward->needs |= (uint32_t)wanted[first[n] + k] << n;
-        n++;
+        backward->needs |= (uint32_t)has_bit(map->wanted, i) << at++;
     }
-    if (!backward->needs)
-        return true;
     OWNED PyObject *value = TRY(rule->formula(backward));
     bool many = PyTuple_CheckExact(value);
-    for (int64_t input = 0, at = 0; input < n; input++)
-        for (int64_t k = 0; k < count[input]; k++, at++)
-            results[first[input] + k] =
-                RETAIN(many ? tensors_at((Tensors *)value, at) : (Tensor *)value);
+    at = 0;
+    FOR_EACH_BIT (i, rule->inputs) {
+        for (int edge = map->first[i]; edge < map->end[i]; edge++)
+            results[edge] = RETAIN(many ? tensors_at((Tensors *)value, at++) : (Tensor *)value);
+    }
     return true;
 }
 
@@ -185,7 +205,37 @@ bool run_derivative(Node *node, Tensor **grads, const bool *wanted, Tensor **res
     SCOPED_SET(state->inside_primitive, state->grad_disabled);
     SCOPED_SET(state->autocast_enabled, 0);
     Backward backward = {args, saved_results, {grads, node->n_outputs}, 0};
+    EdgeMap map;
+    map_edges(&map, op, node->state, wanted);
     for (int i = 0; i < derivative->n_rules; i++)
-        TRY(run_rule(op, &derivative->rules[i], node->state, &backward, wanted, results));
+        if (derivative->rules[i].inputs & map.wanted)
+            TRY(run_rule(&derivative->rules[i], &map, &backward, results));
     return true;
+}
+
+// A list gives a tuple.
+static PyObject *expose(Node *node, const Saved *saved, int64_t count, bool list) {
+    OWNED Tensors *tensors = TRY(tensors_new(count));
+    for (int64_t k = 0; k < count; k++) {
+        Tensor *tensor;
+        TRY(saved_expose(&saved[k], node, &tensor));
+        tensors_put(tensors, k, tensor);
+    }
+    return Py_NewRef(list ? (PyObject *)tensors : tensors->ob_item[0]);
+}
+
+PyObject *saved_by_name(Node *node, const char *name) {
+    if (node->cls->backward != run_derivative || !node->state)
+        return NULL;
+    const Operator *op = ((const Derivative *)node->cls)->op;
+    const Record *record = node->state;
+    const Saved *saved = node->saved;
+    FOR_EACH_BIT (i, record->kept & op->tensors) {
+        int64_t count = count_tensors(op, record->args, 1u << i);
+        if (strcmp(op->params[i].name, name) == 0 && count && saved->kind != SAVED_OUTLINE)
+            return expose(node, saved, count, has_bit(op->lists, i));
+        saved += count;
+    }
+    bool result = record->saves_results == 1 && strcmp(name, "result") == 0;
+    return result ? expose(node, saved, 1, false) : NULL;
 }
