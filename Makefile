@@ -1,0 +1,49 @@
+# Each target sets up the environment that it needs.
+PYTHON ?= python3
+DEV := .venv/bin
+SOURCES := $(shell find csrc tools python -name '*.[ch]' -o -name '*.py' ! -name _registry.py)
+
+.PHONY: train build test lint conformance sanitize test-all benchmark clean
+
+# Installs mytorch as a user would, without PyTorch, and trains the digits example.
+train: .venv-train/installed
+	.venv-train/bin/python examples/train_digits.py $(ARGS)
+
+.venv-train/installed: $(SOURCES) pyproject.toml setup.py
+	$(PYTHON) -m venv .venv-train
+	.venv-train/bin/pip install --quiet ".[examples]"
+	touch $@
+
+.venv/installed: pyproject.toml setup.py
+	$(PYTHON) -m venv .venv
+	$(DEV)/pip install --quiet --editable ".[test,dev]"
+	touch $@
+
+# Rebuilds in place whatever has changed.
+build: .venv/installed
+	$(DEV)/python -m tools.builder
+
+test: build
+	$(DEV)/python -m pytest -q -n auto $(ARGS)
+
+lint: build
+	$(DEV)/ruff check .
+	$(DEV)/ruff format --check .
+	$(DEV)/mypy
+	find csrc tests -name '*.[ch]' | xargs $(DEV)/clang-format --dry-run --Werror
+	$(DEV)/python -m tools.tidy
+
+# The slow checks. With SAMPLE=1 they run a fixed part.
+conformance: build
+	tests/conformance/check.sh $(DEV)/python $(if $(SAMPLE),sample,all)
+
+sanitize: build
+	tools/sanitize.sh $(DEV)/python $(if $(SAMPLE),sample,all)
+
+test-all: test lint conformance sanitize
+
+benchmark: build
+	$(DEV)/python benchmarks/run.py $(ARGS)
+
+clean:
+	rm -rf build .venv .venv-train python/*.egg-info python/mytorch/_C* python/mytorch/lib python/mytorch/_registry.py

@@ -1,0 +1,8 @@
+"""`python -m mytorch` says what this build has, and what it uses on this machine."""
+
+import argparse
+
+from mytorch import __config__
+
+argparse.ArgumentParser(prog="python -m mytorch", description=__doc__).parse_args()
+print(__config__.show().rstrip())

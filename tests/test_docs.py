@@ -1,0 +1,18 @@
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PROGRAMS = [
+    pytest.param(code, id=page.name)
+    for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+    for code in re.findall(r"```python\n(import .*?)```", page.read_text("utf-8"), re.S)
+]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("code", PROGRAMS)
+def test_program_in_the_docs_runs_without_error_or_warning(code, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(code, {})
