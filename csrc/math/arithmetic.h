@@ -94,7 +94,7 @@ POINTWISE(reciprocal, cplx z) { return c_inverse(z); }
  *   self + value * tensor1 * tensor2.
  *   dtypes:    integer floating complex
  *   autocast:  cuda=promote
- *   check:     check_scalar_operand
+ *   check:     check_factor
  *   d self:    grad
  *   d tensor1: grad * conj(tensor2 * value)
  *   d tensor2: grad * conj(tensor1 * value)

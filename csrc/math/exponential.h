@@ -162,7 +162,7 @@ POINTWISE(xlogy, real x, real y) {
 
 /* op logit(Tensor self, float? eps=None) -> Tensor
  *   The inverse of sigmoid. With `eps`, self is first clamped to [eps, 1 - eps].
- *   forms: function method inplace out
+ *   forms: function method inplace inplace_function out
  *   is:    _logit(self, eps, 1 - eps) if eps is not None and eps >= 0
  *          else _logit(self, -INFINITY, INFINITY)
  */

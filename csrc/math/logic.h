@@ -22,6 +22,7 @@
  */
 
 /* op bitwise_not(Tensor self) -> Tensor
+ *   forms:  function method inplace out
  *   dtypes: bool integer
  *   slot:   invert
  *   d:      none

@@ -14,6 +14,7 @@ POINTWISE(abs, cplx z) { return c_abs(z); }
 
 /* op sgn(Tensor self) -> Tensor
  *   self / abs(self), and 0 at 0.
+ *   forms:  function method inplace out
  *   dtypes: all
  *   d self: sgn_gradient(grad, self, result) if is_complex(self.dtype) else zeros_like(grad)
  */
@@ -25,6 +26,7 @@ POINTWISE(sgn, cplx z) {
 }
 
 /* op sign(Tensor self) -> Tensor
+ *   forms:  function method inplace out
  *   dtypes: bool integer floating
  *   d self: zeros_like(grad)
  */

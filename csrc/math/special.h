@@ -17,6 +17,7 @@ POINTWISE(erf, real x) { return mt_erf(x); }
 POINTWISE(erfc, real x) { return mt_erfc(x); }
 
 /* op erfinv(Tensor self) -> Tensor
+ *   forms:    function method inplace out
  *   dtypes:   floating
  *   promote:  floating
  *   autocast: cuda=float32
@@ -26,6 +27,7 @@ POINTWISE(erfinv, real y) { return mt_erfinv(y); }
 
 /* op lgamma(Tensor self) -> Tensor
  *   log(abs(gamma(self))).
+ *   forms:   function method inplace out
  *   dtypes:  floating
  *   promote: floating
  *   d self:  grad * digamma(self)

@@ -132,11 +132,11 @@ POINTWISE(atanh, real x) { return mt_atanh(x); }
 POINTWISE(atanh, cplx z) { return c_atanh(z); }
 
 /* op deg2rad(Tensor self) -> Tensor
- *   forms: function method inplace out
+ *   forms: function method inplace inplace_function out
  *   is:    real_only("deg2rad", self) * (M_PI / 180)
  */
 
 /* op rad2deg(Tensor self) -> Tensor
- *   forms: function method inplace out
+ *   forms: function method inplace inplace_function out
  *   is:    real_only("rad2deg", self) * (180 / M_PI)
  */

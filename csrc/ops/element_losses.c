@@ -173,10 +173,10 @@ static Tensor *binary_cross_entropy(Tensor *self, Tensor *target, Tensor *weight
  *       bool? size_average=None, bool? reduce=None, str reduction="mean") -> Tensor
  *   binary_cross_entropy_with_logits, averaged over the classes of each sample.
  *   module:    nn
- *   let terms: _logistic_loss(self, target)
- *   is:        reduce_loss("multilabel_soft_margin_loss",
- *                          mean(terms if weight is None else terms * weight, [-1]), size_average,
- *                          reduce, reduction)
+ *   let terms: _logistic_loss(to(self, arithmetic_dtype(self.dtype)), target)
+ *   let means: mean(terms if weight is None else terms * weight, [-1])
+ *   is:        to(reduce_loss("multilabel_soft_margin_loss", means, size_average, reduce, reduction),
+ *                 common_dtype("multilabel_soft_margin_loss", [self, target]))
  */
 
 /* op _kl_terms(Tensor self, Tensor target, bool log_target) -> Tensor

@@ -31,12 +31,17 @@ bool check_scalar_operand(const char *name, Tensor *const *inputs UNUSED, const 
     return check_scalar_fits(name, scalars[0], common);
 }
 
+bool check_factor(const char *name, Tensor *const *inputs UNUSED, const Scalar *scalars,
+                  DType common) {
+    return check_scalar_fits(name, scalars[0], arithmetic_dtype(common));
+}
+
 bool check_addcdiv(const char *name, Tensor *const *inputs, const Scalar *scalars, DType common) {
     if (!is_inexact(inputs[1]->dtype) && !is_inexact(inputs[2]->dtype))
         return fail(PyExc_RuntimeError,
                     "Integer division with addcdiv is no longer supported, but got %s and %s",
                     dtype_name(inputs[1]->dtype), dtype_name(inputs[2]->dtype));
-    return check_scalar_fits(name, scalars[0], arithmetic_dtype(common));
+    return check_factor(name, inputs, scalars, common);
 }
 
 bool check_lerp(const char *name, Tensor *const *inputs, const Scalar *scalars UNUSED,

@@ -8,6 +8,7 @@ bool check_subtraction(const char *name, Tensor *const *inputs, const Scalar *sc
                        DType common);
 bool check_scalar_operand(const char *name, Tensor *const *inputs, const Scalar *scalars,
                           DType common);
+bool check_factor(const char *name, Tensor *const *inputs, const Scalar *scalars, DType common);
 bool check_addcdiv(const char *name, Tensor *const *inputs, const Scalar *scalars, DType common);
 bool check_lerp(const char *name, Tensor *const *inputs, const Scalar *scalars, DType common);
 bool check_same_dtypes(const char *name, Tensor *const *inputs, const Scalar *scalars,

@@ -7,6 +7,7 @@ static Tensor *power_of_number(Tensor *self, Tensor *exponent, Scalar number, In
         return fail(PyExc_RuntimeError,
                     "Integers to negative integer powers are not allowed, but pow got %s",
                     scalar_text(number).text);
+    TRY(!is_integer(dtype) || check_scalar_fits("pow", number, dtype));
     if (dtype == self->dtype && scalar_equals(number, 2))
         return mt_mul_into(self, self, into);
     if (dtype == self->dtype && is_inexact(dtype)) {
@@ -59,7 +60,7 @@ static Tensor *power(Tensor *self, Tensor *exponent, Into into) {
 }
 
 /* op square(Tensor self) -> Tensor
- *   forms: function method inplace out
+ *   forms: function method inplace inplace_function out
  *   is:    self ** 2
  */
 

@@ -62,6 +62,9 @@ class Declaration:
             default = "method"
         else:
             default = "function method" + " inplace out" * bool(self.scalar_bodies)
+            default += " inplace_function" * (
+                bool(self.scalar_bodies) and len(self.parameters) == 1
+            )
         return self.words("forms", default)
 
     @property

@@ -25,7 +25,13 @@ def positive(*shape):
 
 
 for name in ("add", "sub"):
-    row(name, *PAIRS, case(T(4), T(4), alpha=2), errors=[*MISMATCHED, case(T(2), T(2), alpha=1j)])
+    row(
+        name,
+        *PAIRS,
+        case(T(4), T(4), alpha=2),
+        case(T(4), 2, T(4)),
+        errors=[*MISMATCHED, case(T(2), T(2), alpha=1j)],
+    )
 for name in ("mul", "eq", "ne"):
     row(name, *PAIRS, errors=MISMATCHED)
 row("div", *PAIRS, case(T(3), T(3), rounding_mode=None), errors=MISMATCHED)
@@ -38,6 +44,7 @@ row(
     "addcmul",
     case(T(3, 4), T(4), T(3, 1)),
     case(T(4), T(4), T(4), value=3),
+    case(T(4), 3, T(4), T(4)),
     dtypes=INEXACT + INTEGERS,
     errors=[case(T(3), T(4), T(3))],
 )
@@ -45,6 +52,7 @@ row(
     "addcdiv",
     case(T(3, 4), T(4), positive(3, 1)),
     case(T(4), T(4), positive(4), value=-0.5),
+    case(T(4), 3, T(4), positive(4)),
     dtypes=INEXACT,
     errors=[case(T(3), T(3, dtype="int64"), T(3, dtype="int64"))],
 )
@@ -159,7 +167,7 @@ row(
     case(T(values=[0, 0, 2], dtype="float64"), T(values=[0, 2, 0], dtype="float64")),
     case(ODD, ODD_COLUMN),
     dtypes=INEXACT + INTEGERS,
-    errors=[case(T(3, dtype="int64"), -1)],
+    errors=[case(T(3, dtype="int64"), -1), case(T(3, dtype="uint8"), 256)],
 )
 row("float_power", case(positive(9), T(9)), case(positive(9), 2), dtypes=INEXACT + INTEGERS)
 DOMAINS = {
