@@ -32,7 +32,7 @@ from .autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_e
 from .random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
 
 if TYPE_CHECKING:
-    from . import amp, nn, optim, utils
+    from . import _legacy_tensors, _printing, _utils, amp, cpu, cuda, nn, optim, utils
     from ._printing import set_printoptions
     from ._type_info import finfo, iinfo
     from .amp import GradScaler, autocast

@@ -1,18 +1,18 @@
 """The old names of dtypes, as in FloatTensor and FloatStorage."""
 
-from mytorch import _dtypes
+from mytorch._C import _dtypes
 
 LEGACY_NAMES = {
-    _dtypes.bool: "Bool",
-    _dtypes.uint8: "Byte",
-    _dtypes.int8: "Char",
-    _dtypes.int16: "Short",
-    _dtypes.int32: "Int",
-    _dtypes.int64: "Long",
-    _dtypes.float16: "Half",
-    _dtypes.bfloat16: "BFloat16",
-    _dtypes.float32: "Float",
-    _dtypes.float64: "Double",
-    _dtypes.complex64: "ComplexFloat",
-    _dtypes.complex128: "ComplexDouble",
+    _dtypes["bool"]: "Bool",
+    _dtypes["uint8"]: "Byte",
+    _dtypes["int8"]: "Char",
+    _dtypes["int16"]: "Short",
+    _dtypes["int32"]: "Int",
+    _dtypes["int64"]: "Long",
+    _dtypes["float16"]: "Half",
+    _dtypes["bfloat16"]: "BFloat16",
+    _dtypes["float32"]: "Float",
+    _dtypes["float64"]: "Double",
+    _dtypes["complex64"]: "ComplexFloat",
+    _dtypes["complex128"]: "ComplexDouble",
 }

@@ -11,6 +11,8 @@ from .optimizer import Optimizer, ParamsT
 
 Group = dict[str, Any]
 State = dict[str, Any]
+# What all fused kernels take: grad_scale, found_inf, lr, weight_decay and maximize.
+Scaling = tuple[Tensor | None, Tensor | None, float, float, bool]
 Number = Any  # a float, or a tensor of one element
 
 # Options that older state dicts lack, with the values that give the behaviour of their time.
@@ -101,6 +103,7 @@ class RuleOptimizer(Optimizer):
     """Updates each parameter from its own gradient and state."""
 
     _state_names: tuple[str, ...] = ()  # tensors like the parameter, which start at zero
+    _splits_complex = True  # a linear rule can take complex numbers as they are
     _later_options: tuple[str, ...] = ("maximize", "foreach", "differentiable", "capturable")
 
     def __init__(self, params: ParamsT, defaults: Group) -> None:
@@ -129,7 +132,7 @@ class RuleOptimizer(Optimizer):
         for param, grad, state in zip(params, grads, states):
             if "step" in state:
                 state["step"] += 1
-            if param.is_complex():
+            if param.is_complex() and self._splits_complex:
                 param, grad = as_real(param), as_real(grad.resolve_conj())
                 state = {name: as_real(value) for name, value in state.items()}
             self._apply_rule(param, -grad if group.get("maximize") else grad, state, group)
@@ -187,9 +190,8 @@ class FusedOptimizer(RuleOptimizer):
         params: list[Tensor],
         grads: list[Tensor],
         states: list[State],
-        scaling: tuple[Any, ...],
+        scaling: Scaling,
     ) -> None:
-        """`scaling` is what all kernels take: grad_scale, found_inf, lr, weight_decay, maximize."""
         raise NotImplementedError
 
     def _step_group(

@@ -1,12 +1,10 @@
 """The Adagrad optimizer."""
 
-from typing import Any
-
 import mytorch
 from mytorch import _C
 from mytorch._tensor import Tensor
 
-from ._stepping import FusedOptimizer, Group, State, number, scalar, with_decay
+from ._stepping import FusedOptimizer, Group, Scaling, State, number, scalar, with_decay
 from .optimizer import ParamsT
 
 
@@ -67,7 +65,7 @@ class Adagrad(FusedOptimizer):
         params: list[Tensor],
         grads: list[Tensor],
         states: list[State],
-        scaling: tuple[Any, ...],
+        scaling: Scaling,
     ) -> None:
         sums, counts = ([state[name] for state in states] for name in ("sum", "step"))
         _C._adagrad_step_(params, grads, sums, counts, *scaling, group["lr_decay"], group["eps"])

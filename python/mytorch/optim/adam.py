@@ -1,12 +1,19 @@
 """The Adam optimizer."""
 
-from typing import Any
-
 import mytorch
 from mytorch import _C
 from mytorch._tensor import Tensor
 
-from ._stepping import FusedOptimizer, Group, State, average_in, number, snapshot, with_decay
+from ._stepping import (
+    FusedOptimizer,
+    Group,
+    Scaling,
+    State,
+    average_in,
+    number,
+    snapshot,
+    with_decay,
+)
 from .optimizer import ParamsT
 
 
@@ -73,7 +80,7 @@ class Adam(FusedOptimizer):
         params: list[Tensor],
         grads: list[Tensor],
         states: list[State],
-        scaling: tuple[Any, ...],
+        scaling: Scaling,
     ) -> None:
         amsgrad, (beta1, beta2) = bool(group["amsgrad"]), group["betas"]
         names = (*self._state_names, "max_exp_avg_sq") if amsgrad else self._state_names

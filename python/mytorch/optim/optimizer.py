@@ -219,7 +219,7 @@ class Optimizer:
                 "loaded state dict has a different number of parameter groups: "
                 f"{len(groups)}, not {len(self.param_groups)}"
             )
-        owners = {}
+        owners: dict[Any, Tensor] = {}
         for loaded, present in zip(groups, self.param_groups):
             if len(loaded["params"]) != len(present["params"]):
                 raise ValueError(

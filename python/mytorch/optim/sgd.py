@@ -6,13 +6,14 @@ import mytorch
 from mytorch import _C
 from mytorch._tensor import Tensor
 
-from ._stepping import FusedOptimizer, Group, State, number, snapshot, with_decay
+from ._stepping import FusedOptimizer, Group, Scaling, State, number, snapshot, with_decay
 from .optimizer import ParamsT
 
 
 class SGD(FusedOptimizer):
     """Gradient descent, with optional classical or Nesterov momentum."""
 
+    _splits_complex = False
     _later_options = (*FusedOptimizer._later_options, "nesterov")
 
     def __init__(
@@ -54,35 +55,12 @@ class SGD(FusedOptimizer):
     def _apply_rule(self, param: Tensor, grad: Tensor, state: State, group: Group) -> None:
         direction = with_decay(grad, param, group)
         if momentum := group["momentum"]:
-            velocity = state["momentum_buffer"]
-            if state["fresh"]:
-                velocity.copy_(direction)
+            if (velocity := state.get("momentum_buffer")) is None:
+                velocity = state["momentum_buffer"] = direction.clone()
             else:
                 velocity.mul_(momentum).add_(direction, alpha=1 - group["dampening"])
             direction = direction + momentum * velocity if group["nesterov"] else snapshot(velocity)
         param.sub_(number(group["lr"]) * direction)
-
-    def _step_group(
-        self, group: Group, params: list[Tensor], grads: list[Tensor], states: list[State]
-    ) -> None:
-        if not group["momentum"]:
-            super()._step_group(group, params, grads, states)
-            return
-        fresh = [state.get("momentum_buffer") is None for state in states]
-        if any(fresh) and self.__dict__.get("found_inf"):
-            return
-        for kind in set(fresh):
-            chosen = [i for i, flag in enumerate(fresh) if flag is kind]
-            buffers = [
-                mytorch.zeros_like(params[i]) if kind else states[i]["momentum_buffer"]
-                for i in chosen
-            ]
-            marked = [{"momentum_buffer": buffer, "fresh": kind} for buffer in buffers]
-            super()._step_group(
-                group, [params[i] for i in chosen], [grads[i] for i in chosen], marked
-            )
-            for i, buffer in zip(chosen, buffers):
-                states[i]["momentum_buffer"] = buffer
 
     def _apply_fused(
         self,
@@ -90,13 +68,13 @@ class SGD(FusedOptimizer):
         params: list[Tensor],
         grads: list[Tensor],
         states: list[State],
-        scaling: tuple[Any, ...],
+        scaling: Scaling,
     ) -> None:
-        buffers = [state["momentum_buffer"] for state in states if state]
-        options = (
-            group["momentum"],
-            group["dampening"],
-            bool(group["nesterov"]),
-            states[0].get("fresh", False),
-        )
-        _C._sgd_step_(params, grads, buffers, *scaling, *options)
+        options = (*scaling, group["momentum"], group["dampening"], bool(group["nesterov"]))
+        buffers: list[Any] = [state.get("momentum_buffer") for state in states if group["momentum"]]
+        if all(buffer is not None for buffer in buffers):
+            _C._sgd_step_(params, grads, buffers, *options, False)
+        elif not getattr(self, "found_inf", False):
+            for param, grad, state, buffer in zip(params, grads, states, buffers):
+                state["momentum_buffer"] = mytorch.empty_like(param) if buffer is None else buffer
+                _C._sgd_step_([param], [grad], [state["momentum_buffer"]], *options, buffer is None)

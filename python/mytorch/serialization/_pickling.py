@@ -37,7 +37,7 @@ class Saving:
                     super().save(obj, save_persistent_id)
 
         output = io.BytesIO()
-        pickler = Pickler(output, protocol)
+        pickler: Any = Pickler(output, protocol)
         pickler.persistent_id = self._storage_id
         try:
             pickler.dump(obj)
@@ -74,7 +74,7 @@ def _write_as_torch_global(pickler: Any, obj: Any) -> bool:
     module = obj.__module__
     if not isinstance(module, str) or not _names.is_ours(module):
         return False
-    name = (
+    name: Any = (
         obj.__qualname__
         if isinstance(obj, (type, types.FunctionType))
         else getattr(obj, "__name__", None) or obj.__reduce__()
@@ -132,7 +132,7 @@ class _RestrictedUnpickler(pickle._Unpickler):
             raise pickle.UnpicklingError(
                 f"Weights only load failed: the file sets attributes of {self.stack[-2]!r}"
             )
-        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
+        pickle._Unpickler.load_build(self)  # type: ignore[attr-defined]
 
     dispatch[pickle.BUILD[0]] = _build  # type: ignore[assignment]
 
