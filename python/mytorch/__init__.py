@@ -33,6 +33,8 @@ from .random import get_rng_state, initial_seed, manual_seed, seed, set_rng_stat
 
 if TYPE_CHECKING:
     from . import _legacy_tensors, _printing, _utils, amp, cpu, cuda, nn, optim, utils
+    from . import amp, nn, optim, utils
+    from ._contractions import einsum, tensordot
     from ._printing import set_printoptions
     from ._type_info import finfo, iinfo
     from .amp import GradScaler, autocast
@@ -52,6 +54,7 @@ _LAZY_NAMES: dict[str, str] = {
     **dict.fromkeys(("UntypedStorage", "TypedStorage"), ".storage"),
     **{f"{name}Storage": ".storage" for name in _LEGACY_NAMES.values()},
     **{f"{name}Tensor": "._legacy_tensors" for name in _LEGACY_NAMES.values()},
+    **dict.fromkeys(("einsum", "tensordot"), "._contractions"),
     "set_printoptions": "._printing",
 }
 

@@ -79,3 +79,14 @@ def test_the_baseline_build_agrees():
     path = os.pathsep.join([os.path.dirname(__file__), *sys.path])
     environment = {**os.environ, "MYTORCH_CPU_CAPABILITY": "default", "PYTHONPATH": path}
     subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+
+
+def test_products_large_enough_for_a_library():
+    rng = np.random.default_rng(0)
+    a, b, bias = (draw(rng, "float32", *shape) for shape in [(900, 700), (700, 860), (860,)])
+    product, offsets = a @ b, mytorch.tensor(bias).float()
+    for left, right in [(0, 0), (0, 1), (1, 0), (2, 1)]:
+        x, y = laid_out(a, "float32", left), laid_out(b, "float32", right)
+        assert_exact(x @ y, product)
+        assert_exact(mytorch.addmm(offsets, x, y), product + bias)
+    assert_exact(mytorch.addmm(offsets, x.contiguous(), y, alpha=2), 2 * product + bias)

@@ -2,14 +2,20 @@
 #include "generated/cpu/gemm/gemm.h"
 
 #include "cpu/gemm/openblas.h"
+#include "cpu/isa.h"
+#include "cpu/onednn.h"
 
 enum {
     THREAD_WORK = 128 * 1024, // multiply-adds that pay for another thread
     READ_WORK = 8,    // the multiply-adds that take as long as fetching an operand's element
     COLUMN_UNIT = 16, // threads share no cache line of `c`
     ROW_UNIT = 2,
-    BLAS_WORK = 4096, // smaller products do not make a process load OpenBLAS
 };
+
+// The multiply-adds from which a library is worth its loading and its call. In float32 our own
+// kernel is ahead or level below that, and the libraries know more processors' caches above it.
+enum { BLAS_WORK = 1 << 12, NATIVE_16_BIT_WORK = 1 << 20, FLOAT32_LIBRARY_WORK = 1 << 29 };
+enum { LIBRARY_SIDE = 256 }; // they are slower on a float32 product that is thinner than this
 
 typedef Status (*SerialGemm)(const Gemm *problem);
 
@@ -54,9 +60,27 @@ static Status multiply_in_parallel(const Gemm *p, SerialGemm multiply) {
     return parallel_for(ceil_div(p->m, grid.height) * grid.across, 1, multiply_parts, &grid);
 }
 
+static inline double work_of(const Gemm *p) { return (double)p->m * (double)p->n * (double)p->k; }
+
 static bool suits_openblas(const Gemm *p) {
-    return is_inexact(p->c.dtype) && (double)p->m * (double)p->n * (double)p->k > BLAS_WORK &&
-           (p->m | p->n | p->k) <= INT32_MAX && openblas_available();
+    return is_inexact(p->c.dtype) && p->a.dtype == p->c.dtype && p->b.dtype == p->c.dtype &&
+           work_of(p) > BLAS_WORK && (p->m | p->n | p->k) <= INT32_MAX && openblas_available();
+}
+
+static Status multiply_floats(const Gemm *p) {
+    if (p->m == 1 && (p->b.row_stride == 1 || p->b.column_stride == 1))
+        return multiply_in_parallel(p, cpu_gemm_row);
+    bool large = p->a.dtype == DTYPE_FLOAT32 && work_of(p) >= FLOAT32_LIBRARY_WORK &&
+                 min_int(p->m, p->n) >= LIBRARY_SIDE;
+    bool native = cpu_isa == ISA_AVX512 && p->a.dtype != DTYPE_FLOAT32 &&
+                  work_of(p) >= NATIVE_16_BIT_WORK && p->a.dtype == DTYPE_BFLOAT16;
+    bool done = false;
+    if (large || native)
+        TRY_STATUS(cpu_gemm_onednn(p, &done));
+    if (done)
+        return STATUS_OK;
+    bool by_openblas = large && !onednn_available() && suits_openblas(p);
+    return multiply_in_parallel(p, by_openblas ? openblas_gemm : cpu_gemm_blocks);
 }
 
 // Copies, converts and transposes.
@@ -83,6 +107,5 @@ ROUTINE(Status, gemm, const Gemm *problem) {
         p.k = 0;
     if (p.k == 0 || arithmetic_dtype(p.c.dtype) != DTYPE_FLOAT32)
         return suits_openblas(&p) ? multiply_in_parallel(&p, openblas_gemm) : cpu_gemm_plain(&p);
-    bool one_row = p.m == 1 && (p.b.row_stride == 1 || p.b.column_stride == 1);
-    return multiply_in_parallel(&p, one_row ? cpu_gemm_row : cpu_gemm_blocks);
+    return multiply_floats(&p);
 }

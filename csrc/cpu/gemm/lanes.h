@@ -14,6 +14,7 @@
 enum { LANES = VECTOR_BYTES / sizeof(float) };
 
 typedef float Lanes __attribute__((vector_size(VECTOR_BYTES), aligned(4)));
+typedef float Four __attribute__((vector_size(16)));
 
 #define UNROLL _Pragma("GCC unroll 8")
 
@@ -38,12 +39,22 @@ INLINE Lanes multiply_add(Lanes a, Lanes b, Lanes c) {
 }
 
 INLINE float sum_lanes(Lanes lanes) {
-    typedef float Four __attribute__((vector_size(16)));
     Four parts[LANES / 4];
     memcpy(parts, &lanes, sizeof lanes);
     for (int i = 1; i < LANES / 4; i++)
         parts[0] += parts[i];
     return (parts[0][0] + parts[0][2]) + (parts[0][1] + parts[0][3]);
+}
+
+INLINE float max_lanes(Lanes lanes) {
+    float values[LANES];
+    memcpy(values, &lanes, sizeof lanes);
+    UNROLL for (int half = LANES / 2; half > 0; half /= 2) {
+        UNROLL for (int i = 0; i < half; i++) {
+            values[i] = values[i] > values[i + half] ? values[i] : values[i + half];
+        }
+    }
+    return values[0];
 }
 
 // These two touch only the first `count` floats, where 0 < count <= LANES.

@@ -1,1 +1,5 @@
-__all__: list[str] = []
+"""Attention."""
+
+from mytorch._C._nn import scaled_dot_product_attention
+
+__all__ = ["scaled_dot_product_attention"]
