@@ -79,12 +79,12 @@ static bool make_term(Tensor *operand, const Subscripts *subscripts, const Label
     return term->tensor;
 }
 
-static bool keep_only(Term *term, DimMask wanted) {
+static bool keep_only(Term *term, DimMask wanted, DType dtype) {
     Shape dims = {0};
     FOR_EACH_BIT (label, term->labels & ~wanted)
         append(&dims, position(term->labels, label));
     if (dims.ndim)
-        REPLACE(term->tensor, TRY(mt_sum(term->tensor, shape_list(&dims), DROP_DIM, DTYPE_NONE)));
+        REPLACE(term->tensor, TRY(mt_sum(term->tensor, shape_list(&dims), DROP_DIM, dtype)));
     term->labels &= wanted;
     return true;
 }
@@ -180,15 +180,16 @@ static Tensor *evaluate(const char *equation, TensorList operands, Term *terms,
         choose_pair(terms, count, &labels, pair);
         Term *a = &terms[pair[0]], *b = &terms[pair[1]];
         DimMask result = still_needed(terms, count, pair[0], pair[1], &labels);
-        TRY(keep_only(a, result | b->labels));
-        TRY(keep_only(b, result | a->labels));
+        bool contracts = a->labels & b->labels & ~result; // then integers must not widen
+        TRY(keep_only(a, result | b->labels, contracts ? a->tensor->dtype : DTYPE_NONE));
+        TRY(keep_only(b, result | a->labels, contracts ? b->tensor->dtype : DTYPE_NONE));
         REPLACE(a->tensor, TRY(multiply_terms(a, b, result, &labels)));
         a->labels = result;
         Py_CLEAR(b->tensor);
         memmove(b, b + 1, (count - 1 - pair[1]) * sizeof(Term));
         terms[count - 1].tensor = NULL;
     }
-    TRY(keep_only(terms, all_dims(labels.n_output)));
+    TRY(keep_only(terms, all_dims(labels.n_output), DTYPE_NONE));
     return terms->tensor == operands.items[0] ? mt_alias(terms->tensor) : RETAIN(terms->tensor);
 }
 

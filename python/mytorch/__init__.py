@@ -33,7 +33,6 @@ from .random import get_rng_state, initial_seed, manual_seed, seed, set_rng_stat
 
 if TYPE_CHECKING:
     from . import _legacy_tensors, _printing, _utils, amp, cpu, cuda, nn, optim, utils
-    from . import amp, nn, optim, utils
     from ._contractions import einsum, tensordot
     from ._printing import set_printoptions
     from ._type_info import finfo, iinfo

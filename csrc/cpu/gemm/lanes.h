@@ -46,15 +46,34 @@ INLINE float sum_lanes(Lanes lanes) {
     return (parts[0][0] + parts[0][2]) + (parts[0][1] + parts[0][3]);
 }
 
+typedef int32_t LaneFlags __attribute__((vector_size(VECTOR_BYTES)));
+
+INLINE Lanes choose_lanes(LaneFlags flags, Lanes yes, Lanes no) {
+    return (Lanes)((flags & (LaneFlags)yes) | (~flags & (LaneFlags)no));
+}
+
+// `b` if either is NaN.
+INLINE Lanes larger_lanes(Lanes a, Lanes b) {
+#if defined(__AVX512F__)
+    return _mm512_max_ps(a, b);
+#elif defined(__AVX2__)
+    return _mm256_max_ps(a, b);
+#else
+    return choose_lanes(a > b, a, b);
+#endif
+}
+
 INLINE float max_lanes(Lanes lanes) {
-    float values[LANES];
-    memcpy(values, &lanes, sizeof lanes);
-    UNROLL for (int half = LANES / 2; half > 0; half /= 2) {
-        UNROLL for (int i = 0; i < half; i++) {
-            values[i] = values[i] > values[i + half] ? values[i] : values[i + half];
-        }
-    }
-    return values[0];
+#if defined(__AVX512F__)
+    return _mm512_reduce_max_ps(lanes);
+#elif defined(__AVX2__)
+    lanes = larger_lanes(lanes, _mm256_permute2f128_ps(lanes, lanes, 1));
+    lanes = larger_lanes(lanes, _mm256_permute_ps(lanes, 0x4E));
+    return larger_lanes(lanes, _mm256_permute_ps(lanes, 0xB1))[0];
+#else
+    lanes = larger_lanes(lanes, (Lanes){lanes[2], lanes[3], lanes[0], lanes[1]});
+    return lanes[0] > lanes[1] ? lanes[0] : lanes[1];
+#endif
 }
 
 // These two touch only the first `count` floats, where 0 < count <= LANES.

@@ -4,40 +4,54 @@
 #include "cpu/gemm/lanes.h"
 #include "math/scalar/real.h"
 
-typedef int32_t LaneFlags __attribute__((vector_size(VECTOR_BYTES)));
+// Hides all but the first `count` scores, and returns the largest, or 0 if that is -inf.
+static inline float hide_and_find_shift(Lanes *row, int64_t count, int64_t vectors) {
+    Lanes hidden = splat(-INFINITY), most = hidden, positions;
+    for (int lane = 0; lane < LANES; lane++)
+        positions[lane] = (float)lane;
+    for (int64_t v = count / LANES; v < vectors; v++)
+        row[v] = choose_lanes(positions < (float)(count - v * LANES), row[v], hidden);
+    for (int64_t v = 0; v < vectors; v++)
+        most = larger_lanes(row[v], most);
+    float largest = max_lanes(most);
+    return largest == -INFINITY ? 0 : largest;
+}
 
-INLINE Lanes choose_lanes(LaneFlags flags, Lanes yes, Lanes no) {
-    return (Lanes)((flags & (LaneFlags)yes) | (~flags & (LaneFlags)no));
+// Weights below exp(-80) become 0, which keeps slow subnormal numbers out of the next product.
+static inline void exponentiate(float *row, int64_t vectors, float shift) {
+    SIMD for (int64_t j = 0; j < vectors * LANES; j++) {
+        float gap = row[j] - shift, rounded = round_to_ln2(gap);
+        float weight = exp_reduced(rest_of_ln2(gap, rounded)) * power_of_two(rounded, 0);
+        row[j] = gap < -80 ? 0 : weight;
+    }
+}
+
+static inline void normalize(Lanes *row, int64_t vectors) {
+    Lanes total = {0};
+    for (int64_t v = 0; v < vectors; v++)
+        total += row[v];
+    float sum = sum_lanes(total), inverse = sum == 0 ? 0 : 1 / sum;
+    for (int64_t v = 0; v < vectors; v++)
+        row[v] *= inverse;
 }
 
 // Turns the scores into weights, in place. Row i counts its first `visible + i` scores at most; the
 // others get weight 0, as does a whole row of -inf.
 ROUTINE(void, attention_softmax, float *scores, int64_t step, int64_t rows, int64_t columns,
         int64_t visible) {
-    const float negligible = -80; // the weights below this are 0, which keeps subnormals away
-    int64_t padded = round_up(columns, LANES);
-    Lanes positions;
-    for (int lane = 0; lane < LANES; lane++)
-        positions[lane] = (float)lane;
-    for (float *row = scores; row < scores + rows * step; row += step, visible++) {
-        int64_t count = min_int(visible, columns), last = (count - 1) / LANES;
-        Lanes *vectors = (Lanes *)row, most = splat(-INFINITY), total = {0};
-        vectors[last] =
-            choose_lanes(positions < (float)(count - last * LANES), vectors[last], most);
-        for (int64_t v = 0; v <= last; v++)
-            most = choose_lanes(vectors[v] > most, vectors[v], most);
-        float largest = max_lanes(most), shift = largest == -INFINITY ? 0 : largest;
-        for (int64_t v = 0; v <= last; v++) {
-            Lanes gaps = vectors[v] - shift;
-            LaneFlags lost = gaps < negligible;
-            float *weights = row + v * LANES;
-            vectors[v] = choose_lanes(lost, (Lanes){0}, gaps);
-            SIMD for (int lane = 0; lane < LANES; lane++) weights[lane] = mt_exp(weights[lane]);
-            total += vectors[v] = choose_lanes(lost, (Lanes){0}, vectors[v]);
-        }
-        float sum = sum_lanes(total), inverse = sum == 0 ? 0 : 1 / sum;
-        for (int64_t v = 0; v < padded / LANES; v++)
-            vectors[v] = v <= last ? vectors[v] * inverse : (Lanes){0};
+    // Each step waits for the one before, so it runs on several rows, which the processor overlaps.
+    enum { TOGETHER = 8 };
+    int64_t vectors = ceil_div(columns, LANES);
+    for (int64_t first = 0; first < rows; first += TOGETHER, scores += TOGETHER * step) {
+        int64_t count = min_int(TOGETHER, rows - first);
+        float shifts[TOGETHER];
+        for (int64_t i = 0; i < count; i++)
+            shifts[i] = hide_and_find_shift((Lanes *)(scores + i * step),
+                                            min_int(visible + first + i, columns), vectors);
+        for (int64_t i = 0; i < count; i++)
+            exponentiate(scores + i * step, vectors, shifts[i]);
+        for (int64_t i = 0; i < count; i++)
+            normalize((Lanes *)(scores + i * step), vectors);
     }
 }
 
