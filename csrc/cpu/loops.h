@@ -4,6 +4,11 @@
 #include "core/params/pointwise.h"
 #include "cpu/kernel.h"
 
+// Loops whose bodies call libm cannot be vectorised, and need not be.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 // Ends the operator with the message on its `fault:` line.
 #define FAULT_IF(condition)                                                                        \
     if (condition)                                                                                 \

@@ -82,7 +82,7 @@ POINTWISE(_hardtanh, real x, real low, real high) {
  *   d self:        zeros_like(grad)
  */
 POINTWISE(_between, real grad, real x, real low, real high, real scale) {
-    return (x <= low) | (x >= high) ? 0 : grad * scale;
+    return x <= low || x >= high ? 0 : grad * scale;
 }
 
 /* op _hardsigmoid(Tensor self) -> Tensor

@@ -17,7 +17,7 @@ HOT = """add sub mul div add_scaled addcmul addcdiv lerp sqrt rsqrt exp expm1 lo
 # For each build of a loop, an instruction on whole vectors that scalar code has no use for.
 PACKED = {
     "x86_64": [r"\t(add|sub|mul|div|sqrt|max|cmp\w+)p[sd] |\tpcmpeqb ", r"%ymm", r"%zmm"],
-    "aarch64": [r"\t(f(add|sub|mul|div|mla|sqrt|cm\w+)|cm\w+)\tv\d+\.(4s|16b)"],
+    "aarch64": [r"\t(f(add|sub|mul|div|mla|sqrt|cm\w+)|cm\w+)\tv\d+\.(4s|2d|16b)"],
 }
 
 

@@ -223,5 +223,5 @@ INLINE float pow_float(float x, float y) {
 // 0.6 ulp.
 INLINE float hypot_float(float x, float y) {
     float result = (float)mt_sqrt((double)x * x + (double)y * y);
-    return mt_isinf(x) | mt_isinf(y) ? INFINITY : result;
+    return blend_float(mt_isinf(x) | mt_isinf(y), INFINITY, result);
 }
