@@ -2,10 +2,10 @@
 #include "generated/ops/equality.h"
 
 static PyObject *holds_everywhere(Tensor *mask) {
-    OWNED Tensor *count = TRY(mt_sum(mask, NO_INTS, DROP_DIM, DTYPE_NONE));
+    OWNED Tensor *all = TRY(mt_all(mask, NO_INTS, DROP_DIM));
     Scalar value;
-    TRY(read_scalar(count, &value));
-    return PyBool_FromLong(value.integer == mask->numel);
+    TRY(read_scalar(all, &value));
+    return PyBool_FromLong(value.integer);
 }
 
 /* op equal(Tensor self, Tensor other) -> bool
@@ -16,6 +16,15 @@ static PyObject *equal(Tensor *self, Tensor *other) {
         Py_RETURN_FALSE;
     OWNED Tensor *same = TRY(mt_eq(self, other));
     return holds_everywhere(same);
+}
+
+/* op allclose(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08, bool equal_nan=False)
+ *     -> bool
+ *   Whether `isclose` holds for all values.
+ */
+static PyObject *allclose(Tensor *self, Tensor *other, double rtol, double atol, bool equal_nan) {
+    OWNED Tensor *close = TRY(mt_isclose(self, other, rtol, atol, equal_nan));
+    return holds_everywhere(close);
 }
 
 #include "generated/ops/equality.inc"

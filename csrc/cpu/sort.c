@@ -1,0 +1,155 @@
+// Sorting and selection. Values of every type become unsigned keys of the same order, with NaN
+// last, so one stable radix sort serves them all.
+#include "generated/cpu/sort.h"
+
+#include "core/small_floats.h"
+#include "cpu/lines.h"
+
+enum { BLOCK = 256, FEW_ITEMS = 48, MAX_DIGIT_BITS = 11 };
+enum { IN, VALUES, INDICES };
+
+typedef struct {
+    uint64_t key;
+    int64_t index;
+} Item;
+
+// Converts up to BLOCK values. The two zeros get one key, and so do all NaNs.
+static void make_keys(uint64_t *keys, const char *values, DType dtype, int64_t stride,
+                      int64_t count) {
+    if (arithmetic_dtype(dtype) == DTYPE_FLOAT32) {
+        float x[BLOCK];
+        cpu_cast_strided(x, DTYPE_FLOAT32, sizeof x[0], values, dtype, stride, count);
+        for (int64_t i = 0; i < count; i++) {
+            uint32_t bits = float_to_bits(x[i]), size = bits & INT32_MAX;
+            keys[i] = size > 0x7F800000 ? 1u + INT32_MAX + 0x7FC00000
+                                        : 1u + INT32_MAX + (bits >> 31 ? -size : size);
+        }
+        return;
+    }
+    const uint64_t sign = (uint64_t)1 << 63, infinity = (uint64_t)0x7FF << 52;
+    cpu_cast_strided(keys, is_floating(dtype) ? dtype : DTYPE_INT64, sizeof keys[0], values, dtype,
+                     stride, count);
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t size = keys[i] & ~sign;
+        if (is_floating(dtype))
+            keys[i] = size > infinity ? infinity + 1 : keys[i] & sign ? -size : size;
+        keys[i] += sign;
+    }
+}
+
+static void insertion_sort(Item *items, int64_t count) {
+    for (int64_t i = 1; i < count; i++) {
+        Item item = items[i];
+        int64_t at = i;
+        for (; at > 0 && items[at - 1].key > item.key; at--)
+            items[at] = items[at - 1];
+        items[at] = item;
+    }
+}
+
+// Returns whichever of the two arrays ends up sorted. Only the bits in which keys differ take passes.
+static Item *sort_items(Item *items, Item *spare, int64_t count) {
+    if (count <= FEW_ITEMS) {
+        insertion_sort(items, count);
+        return items;
+    }
+    uint64_t least = UINT64_MAX, most = 0, varying = 0;
+    for (int64_t i = 0; i < count; i++) {
+        least = items[i].key < least ? items[i].key : least;
+        most = items[i].key > most ? items[i].key : most;
+        varying |= items[i].key ^ items[0].key;
+    }
+    if (!varying)
+        return items;
+    int low = __builtin_ctzll(varying), high = 64 - __builtin_clzll(most - least);
+    int widest = (int)min_int(MAX_DIGIT_BITS, 64 - __builtin_clzll(count));
+    int bits = (int)ceil_div(high - low, ceil_div(high - low, widest)), mask = (1 << bits) - 1;
+    int64_t starts[1 << MAX_DIGIT_BITS];
+    for (int shift = low; shift < high; shift += bits) {
+        memset(starts, 0, sizeof starts[0] << bits);
+        for (int64_t i = 0; i < count; i++)
+            starts[(items[i].key - least) >> shift & mask]++;
+        for (int64_t digit = 0, before = 0; digit <= mask; digit++) {
+            int64_t size = starts[digit];
+            starts[digit] = before;
+            before += size;
+        }
+        for (int64_t i = 0; i < count; i++)
+            spare[starts[(items[i].key - least) >> shift & mask]++] = items[i];
+        Item *sorted = spare;
+        spare = items;
+        items = sorted;
+    }
+    return items;
+}
+
+typedef struct {
+    Lines lines;
+    bool descending;
+    int64_t capacity; // how many candidates are gathered before the worst are dropped
+} SortJob;
+
+// The first `wanted` items of a line, in order. Once there are that many, most others are passed
+// over with one comparison.
+static Item *first_items(const SortJob *job, const char *line, Item *items, Item *spare) {
+    int64_t length = job->lines.lengths[IN], wanted = job->lines.lengths[VALUES], count = 0;
+    int64_t stride = job->lines.strides[IN];
+    uint64_t keys[BLOCK], flip = job->descending ? UINT64_MAX : 0, worst = UINT64_MAX;
+    for (int64_t first = 0; first < length; first += BLOCK) {
+        int64_t part = min_int(BLOCK, length - first);
+        make_keys(keys, line + first * stride, job->lines.starts.dtypes[IN], stride, part);
+        for (int64_t i = 0; i < part; i++) {
+            if ((keys[i] ^ flip) > worst)
+                continue;
+            if (UNLIKELY(count == job->capacity)) {
+                memmove(items, sort_items(items, spare, count), wanted * sizeof(Item));
+                count = wanted;
+                worst = items[wanted - 1].key;
+            }
+            items[count++] = (Item){keys[i] ^ flip, first + i};
+        }
+    }
+    return sort_items(items, spare, count);
+}
+
+// Inlined for each size of element.
+INLINE void write_line(const Lines *lines, const Item *items, const char *in, char *values,
+                       char *indices, int size) {
+    int64_t strides[] = {lines->strides[IN], lines->strides[VALUES], lines->strides[INDICES]};
+    for (int64_t i = 0, count = lines->lengths[VALUES]; i < count; i++) {
+        memcpy(values + i * strides[VALUES], in + items[i].index * strides[IN], size);
+        *(int64_t *)(indices + i * strides[INDICES]) = items[i].index;
+    }
+}
+
+static Status sort_lines(const void *context, int64_t begin, int64_t end) {
+    const SortJob *job = context;
+    const Lines *lines = &job->lines;
+    SCRATCH Item *space = TRY_SCRATCH(job->capacity, 2 * sizeof(Item));
+    Cursor at;
+    cursor_seek(&at, &lines->starts, 0, begin);
+    for (int64_t line = begin; line < end; line++, cursor_next(&at)) {
+        char *in = at.data[IN], *values = at.data[VALUES], *indices = at.data[INDICES];
+        const Item *items = first_items(job, in, space, space + job->capacity);
+        switch (dtype_size(lines->starts.dtypes[IN])) {
+        case 1: write_line(lines, items, in, values, indices, 1); break;
+        case 2: write_line(lines, items, in, values, indices, 2); break;
+        case 4: write_line(lines, items, in, values, indices, 4); break;
+        default: write_line(lines, items, in, values, indices, 8);
+        }
+    }
+    return STATUS_OK;
+}
+
+// The first values of each line along `dim` in sorted order, as many as `values` has room for, and
+// their int64 indices. The dtype is real, NaN is the largest, and equal values keep their order.
+KERNEL(sort, Out values, Out indices, In in, int dim, bool descending) {
+    if (values->numel == 0)
+        return STATUS_OK;
+    SortJob job;
+    lines_init(&job.lines, dim, 3, (const Array *[]){in, values, indices});
+    int64_t length = job.lines.lengths[IN], wanted = job.lines.lengths[VALUES];
+    job.descending = descending;
+    job.capacity = wanted < length / 4 ? min_int(3 * wanted + 8, length) : length;
+    return parallel_for(job.lines.starts.numel, grain_for(4 * length), sort_lines, &job);
+}

@@ -1,0 +1,80 @@
+// The inner loops of reductions.
+#include "generated/cpu/vector/fold.h"
+
+#include "cpu/fold.h"
+#include "cpu/vector/lanes.h"
+
+enum { SEARCH_BLOCK = 256 };
+
+#define IS_EXTREME(kind) ((kind) == REDUCE_MAX || (kind) == REDUCE_MIN)
+#define IS_NAN(a) ((a) != (a))
+#define BEYOND(a, b) (kind == REDUCE_MAX ? (a) > (b) : (a) < (b))
+#define BEATS(a, b) (BEYOND(a, b) | (IS_NAN(a) & !IS_NAN(b)))
+#define COMBINE(a, b)                                                                              \
+    (IS_EXTREME(kind)         ? (BEYOND(a, b) | IS_NAN(a) ? (a) : (b))                             \
+     : kind == REDUCE_PRODUCT ? (a) * (b)                                                          \
+                              : (a) + (b))
+
+#define real float
+#define total double
+#include "cpu/vector/fold_loops.h"
+#define real double
+#define total double
+#include "cpu/vector/fold_loops.h"
+#define real int64_t
+#define total int64_t
+#include "cpu/vector/fold_loops.h"
+#define real uint8_t
+#define total int64_t
+#include "cpu/vector/fold_loops.h"
+
+// One function per loop, since each wants all the registers.
+#define LOOP(name, type, kind)                                                                     \
+    static void name##_##type##_##kind(const Fold *fold) { name##_##type(REDUCE_##kind, fold); }
+#define ORDERED_LOOPS(type)                                                                        \
+    LOOP(fold, type, SUM)                                                                          \
+    LOOP(fold, type, PRODUCT)                                                                      \
+    LOOP(fold, type, MAX)                                                                          \
+    LOOP(fold, type, MIN)                                                                          \
+    LOOP(place, type, MAX)                                                                         \
+    LOOP(place, type, MIN)
+#define ORDERED_ENTRIES(type)                                                                      \
+    [REDUCE_SUM] = {fold_##type##_SUM}, [REDUCE_PRODUCT] = {fold_##type##_PRODUCT},                \
+    [REDUCE_MAX] = {fold_##type##_MAX, place_##type##_MAX},                                        \
+    [REDUCE_MIN] = {fold_##type##_MIN, place_##type##_MIN}
+
+ORDERED_LOOPS(float)
+ORDERED_LOOPS(double)
+ORDERED_LOOPS(int64_t)
+LOOP(fold, float, SQUARES)
+LOOP(fold, double, SQUARES)
+LOOP(fold, uint8_t, MAX)
+LOOP(fold, uint8_t, MIN)
+
+static void fold_complex(const Fold *fold) {
+    double _Complex *totals = fold->totals;
+    for (int64_t k = 0; k < fold->outputs; k++) {
+        double _Complex total = totals[k];
+        for (int64_t i = 0; i < fold->length; i++) {
+            int64_t at = fold->along_lines ? k * fold->step + i : i * fold->step + k;
+            double _Complex value = fold->dtype == DTYPE_COMPLEX64
+                                        ? ((const float _Complex *)fold->values)[at]
+                                        : ((const double _Complex *)fold->values)[at];
+            total = fold->kind == REDUCE_SUM ? total + value : total * value;
+        }
+        totals[k] = total;
+    }
+}
+
+ROUTINE(void, fold, const Fold *fold) {
+    static void (*const loops[DTYPE_COUNT][REDUCE_SQUARES + 1][2])(const Fold *) = {
+        [DTYPE_FLOAT32] = {ORDERED_ENTRIES(float), [REDUCE_SQUARES] = {fold_float_SQUARES}},
+        [DTYPE_FLOAT64] = {ORDERED_ENTRIES(double), [REDUCE_SQUARES] = {fold_double_SQUARES}},
+        [DTYPE_INT64] = {ORDERED_ENTRIES(int64_t)},
+        [DTYPE_BOOL] = {[REDUCE_MAX] = {fold_uint8_t_MAX}, [REDUCE_MIN] = {fold_uint8_t_MIN}},
+    };
+    if (is_complex(fold->dtype))
+        fold_complex(fold);
+    else
+        loops[fold->dtype][fold->kind][fold->places != NULL](fold);
+}

@@ -1,0 +1,97 @@
+// The loops of fold.c, for values of type `real` and totals of type `total`. Each is inlined with
+// a constant `kind`.
+
+INLINE real TYPED(term)(ReduceKind kind, real value, const real *centers, int64_t output) {
+    return kind == REDUCE_SQUARES ? (value - centers[output]) * (value - centers[output]) : value;
+}
+
+INLINE void TYPED(fold_lines)(ReduceKind kind, const Fold *fold) {
+    const real *x = fold->values, *centers = fold->centers;
+    total *totals = fold->totals;
+    for (int64_t k = 0; k < fold->outputs; k++, x += fold->step) {
+        for (int64_t begin = 0; begin < fold->length; begin += SUM_BLOCK) {
+            real identity = kind == REDUCE_PRODUCT ? 1 : IS_EXTREME(kind) ? x[begin] : 0;
+            real part = FOLD_LINE(real, COMBINE, identity, i, begin,
+                                  min_int(begin + SUM_BLOCK, fold->length),
+                                  TYPED(term)(kind, x[i], centers, k));
+            totals[k] = COMBINE(totals[k], (total)part);
+        }
+    }
+}
+
+// Eight rows are combined at a time, so that the wide totals are seldom touched.
+INLINE void TYPED(fold_columns)(ReduceKind kind, const Fold *fold) {
+    const real *x = fold->values, *centers = fold->centers;
+    total *totals = fold->totals;
+    int64_t step = fold->step, outputs = fold->outputs, left = fold->length;
+    for (; left >= 8; left -= 8, x += 8 * step) {
+        SIMD for (int64_t k = 0; k < outputs; k++) {
+            real part = TYPED(term)(kind, x[k], centers, k);
+            for (int row = 1; row < 8; row++) {
+                real term = TYPED(term)(kind, x[row * step + k], centers, k);
+                part = COMBINE(part, term);
+            }
+            totals[k] = COMBINE(totals[k], (total)part);
+        }
+    }
+    for (; left > 0; left--, x += step) {
+        SIMD for (int64_t k = 0; k < outputs; k++) {
+            total term = TYPED(term)(kind, x[k], centers, k);
+            totals[k] = COMBINE(totals[k], term);
+        }
+    }
+}
+
+// Finds the best block by its extreme, and searches only that one.
+INLINE void TYPED(place_in_lines)(ReduceKind kind, const Fold *fold) {
+    const real *x = fold->values;
+    total *totals = fold->totals;
+    for (int64_t k = 0; k < fold->outputs; k++, x += fold->step) {
+        int64_t at = -1;
+        for (int64_t begin = 0; begin < fold->length; begin += SEARCH_BLOCK) {
+            real best = FOLD_LINE(real, COMBINE, x[begin], i, begin,
+                                  min_int(begin + SEARCH_BLOCK, fold->length), x[i]);
+            if (BEATS((total)best, totals[k])) {
+                totals[k] = best;
+                at = begin;
+            }
+        }
+        if (at < 0)
+            continue;
+        while (at < fold->length - 1 && BEATS(totals[k], (total)x[at]))
+            at++;
+        fold->places[k] = fold->first + at;
+    }
+}
+
+INLINE void TYPED(place_in_columns)(ReduceKind kind, const Fold *fold) {
+    const real *x = fold->values;
+    total *totals = fold->totals;
+    int64_t *places = fold->places, outputs = fold->outputs;
+    for (int64_t place = fold->first; place < fold->first + fold->length; place++) {
+        SIMD for (int64_t k = 0; k < outputs; k++) {
+            total value = x[k], best = totals[k];
+            int64_t known = places[k];
+            places[k] = BEATS(value, best) ? place : known;
+            totals[k] = BEATS(value, best) ? value : best;
+        }
+        x += fold->step;
+    }
+}
+
+INLINE void TYPED(fold)(ReduceKind kind, const Fold *fold) {
+    if (fold->along_lines)
+        TYPED(fold_lines)(kind, fold);
+    else
+        TYPED(fold_columns)(kind, fold);
+}
+
+INLINE void TYPED(place)(ReduceKind kind, const Fold *fold) {
+    if (fold->along_lines)
+        TYPED(place_in_lines)(kind, fold);
+    else
+        TYPED(place_in_columns)(kind, fold);
+}
+
+#undef real
+#undef total
