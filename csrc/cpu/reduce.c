@@ -63,10 +63,9 @@ static OutputTile find_tile(const Job *job, int64_t index) {
     int64_t column = index % job->across * job->width, size = dtype_size(job->out->dtype);
     Cursor cursor;
     cursor_seek(&cursor, &job->kept, 1, index / job->across);
-    return (OutputTile){cursor.data[0] + column * strides[0],
-                        min_int(job->width, job->kept.sizes[0] - column),
-                        (cursor.data[1] + column * strides[1] - job->kept.data[1]) / size,
-                        strides[1] / size};
+    return (OutputTile){
+        cursor.data[0] + column * strides[0], min_int(job->width, job->kept.sizes[0] - column),
+        (cursor.data[1] + column * strides[1] - job->kept.data[1]) / size, strides[1] / size};
 }
 
 // Folds `length` values of each output, through a buffer if they are strided or of another type.

@@ -34,7 +34,8 @@ static Tensor *search(const char *name, Tensor *sorted, Tensor *values, bool nar
 static Tensor *searchsorted(Tensor *sorted, Tensor *self, bool out_int32, bool right,
                             const char *side, Tensor *sorter) {
     if (side) {
-        bool after = TRY_INT(choose("searchsorted", "side", side, "left|right", PyExc_RuntimeError));
+        bool after =
+            TRY_INT(choose("searchsorted", "side", side, "left|right", PyExc_RuntimeError));
         if (right && !after)
             return fail(PyExc_RuntimeError, "searchsorted(): side and right can't be set to "
                                             "opposites, got side of left while right was True");

@@ -41,9 +41,10 @@ static Tensors *sort(Tensor *self, int64_t dim, bool descending, OptionalInt sta
 static Tensors *topk(Tensor *self, int64_t k, int64_t dim, bool largest, bool sorted UNUSED) {
     int at = TRY_INT(wrap_dim(dim, self->ndim));
     if (k < 0 || k > size_at(self, at))
-        return fail(PyExc_RuntimeError,
-                    "topk(): selected index k out of range: k is %ld, but dimension %d has size %ld",
-                    k, at, size_at(self, at));
+        return fail(
+            PyExc_RuntimeError,
+            "topk(): selected index k out of range: k is %ld, but dimension %d has size %ld", k, at,
+            size_at(self, at));
     TRY(check_kind("topk", self, KIND_INTEGER | KIND_FLOATING));
     Shape shape;
     shape_assign(&shape, shape_of(self));
@@ -109,7 +110,8 @@ static Tensors *median_along(const char *name, Tensor *self, int64_t dim, bool k
 
 static Tensor *median_of_all(const char *name, Tensor *self, bool skip_nan) {
     if (self->numel == 0) {
-        OWNED Tensor *nan = TRY(mt_full(EMPTY_INTS, scalar_float(NAN), DTYPE_FLOAT32, self->device));
+        OWNED Tensor *nan =
+            TRY(mt_full(EMPTY_INTS, scalar_float(NAN), DTYPE_FLOAT32, self->device));
         return mt_to_dtype(nan, self->dtype, false, false, FORMAT_NONE);
     }
     OWNED Tensor *flat = TRY(mt_flatten(self, 0, -1));
@@ -119,6 +121,7 @@ static Tensor *median_of_all(const char *name, Tensor *self, bool skip_nan) {
 
 /* op median(Tensor self) -> Tensor
  *   The middle value, or the lower of the middle two; with `dim`, those along it and their indices.
+ *   forms:  function method out
  *   d self: share_among((self == result) | ((self != self) & (result != result)), grad, [])
  */
 static Tensor *median(Tensor *self) { return median_of_all("median", self, false); }
@@ -133,6 +136,7 @@ static Tensors *median_dim(Tensor *self, int64_t dim, bool keepdim) {
 
 /* op nanmedian(Tensor self) -> Tensor
  *   The median of the values that are not NaN.
+ *   forms:  function method out
  *   d self: share_among((self == result) | ((self != self) & (result != result)), grad, [])
  */
 static Tensor *nanmedian(Tensor *self) { return median_of_all("nanmedian", self, true); }

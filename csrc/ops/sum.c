@@ -9,8 +9,8 @@ static Tensor *add_up(const char *name, Tensor *self, IntList dim, bool keepdim,
     Reduction reduction;
     TRY(plan_reduction(name, shape_of(self), dim, keepdim, &reduction));
     if (into.tensor && dtype && dtype != into.tensor->dtype)
-        return fail(PyExc_RuntimeError, "%s: Expected out tensor to have dtype %s, but got %s", name,
-                    dtype_name(dtype), dtype_name(into.tensor->dtype));
+        return fail(PyExc_RuntimeError, "%s: Expected out tensor to have dtype %s, but got %s",
+                    name, dtype_name(dtype), dtype_name(into.tensor->dtype));
     dtype = into.tensor ? into.tensor->dtype : total_dtype(self, dtype);
     if (average && !is_inexact(dtype))
         return fail(PyExc_RuntimeError,

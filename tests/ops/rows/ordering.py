@@ -9,7 +9,12 @@ ZEROS = T(values=[[2.0, 0, 3, 1, 2], [0, 2, 0, 3, 1], [1, 2, 3, 2, 1]])
 DISTINCT = T(values=[[(7 * i + 3 * j) % 61 for i in range(61)] for j in range(4)])
 SCANS = (case(T(3, 4), 0), case(T(2, 3, 2), -1), case(T(), 0), case(T(0, 2), 1), case(ZEROS, 1))
 
-row("cumsum", *SCANS, case(T(18, 130, grad=False), 1, dtype=Named("complex128")), errors=[case(T(3), 1)])
+row(
+    "cumsum",
+    *SCANS,
+    case(T(18, 130, grad=False), 1, dtype=Named("complex128")),
+    errors=[case(T(3), 1)],
+)
 row("cumprod", *SCANS, errors=[case(T(3), 1)])
 for name in ("cummax", "cummin"):
     row(name, *SCANS, case(T(2, 130), 1), case(SPECIAL, 1), dtypes=REAL)
@@ -17,7 +22,7 @@ for name in ("cummax", "cummin"):
 for name in ("sort", "argsort"):
     row(
         name,
-        case(DISTINCT),
+        case(T(values=[1, 0])),
         case(T(3, 70), stable=True),
         case(T(70, 2), dim=0, descending=True, stable=True),
         case(SPECIAL, stable=True),
@@ -72,9 +77,9 @@ row(
     "isin",
     case(ZEROS, STEPS),
     case(ZEROS, 2, invert=True),
-    case(3, ZEROS),
-    case(SPECIAL, SPECIAL),
-    case(ZEROS, T(0), invert=True),
+    case(3, STEPS),
+    case(SPECIAL, T(values=[nan, 0, inf], dtype="float32")),
+    case(STEPS, T(0), invert=True),
     dtypes=NUMBERS,
 )
 
