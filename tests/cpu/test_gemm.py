@@ -90,3 +90,12 @@ def test_products_large_enough_for_a_library():
         assert_exact(x @ y, product)
         assert_exact(mytorch.addmm(offsets, x, y), product + bias)
     assert_exact(mytorch.addmm(offsets, x.contiguous(), y, alpha=2), 2 * product + bias)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_batches_that_threads_split(dtype):
+    rng = np.random.default_rng(0)
+    for left, right in [((7, 1, 5, 20, 30), (3, 1, 30, 20)), ((3, 150, 100), (3, 100, 120))]:
+        a, b = draw(rng, dtype, *left), draw(rng, dtype, *right)
+        x, y = (mytorch.tensor(array).to(getattr(mytorch, dtype)) for array in (a, b))
+        assert_exact(x @ y, a @ b)

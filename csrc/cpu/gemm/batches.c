@@ -40,20 +40,23 @@ static bool fold_into_rows(Gemm *p, int64_t size, const int64_t *strides) {
     return true;
 }
 
+static inline void advance(Gemm *p, const int64_t *strides, int64_t steps) {
+    Matrix *matrices[OPERANDS] = {&p->a, &p->b, &p->c, &p->addend};
+    for (int i = 0; i < OPERANDS; i++)
+        if (matrices[i]->data)
+            matrices[i]->data =
+                (char *)matrices[i]->data + steps * strides[i] * dtype_size(p->c.dtype);
+}
+
 static Status multiply_range(const void *context, int64_t begin, int64_t end) {
     const Batch *batch = context;
-    for (int64_t item = begin; item < end; item++) {
+    for (int64_t item = begin; item < end;) {
         Gemm p = batch->first;
-        Matrix *matrices[OPERANDS] = {&p.a, &p.b, &p.c, &p.addend};
-        int64_t rest = item;
-        for (int d = 0; d < batch->ndim; rest /= batch->dims[d++].size) {
-            int64_t bytes = rest % batch->dims[d].size * dtype_size(p.c.dtype);
-            for (int i = 0; i < OPERANDS; i++)
-                if (matrices[i]->data)
-                    matrices[i]->data =
-                        (char *)matrices[i]->data + bytes * batch->dims[d].strides[i];
-        }
-        TRY_STATUS(cpu_gemm(&p));
+        for (int64_t d = 0, rest = item; d < batch->ndim; rest /= batch->dims[d++].size)
+            advance(&p, batch->dims[d].strides, rest % batch->dims[d].size);
+        for (int64_t stop = min_int(round_up(item + 1, batch->dims[0].size), end); item < stop;
+             item++, advance(&p, batch->dims[0].strides, 1))
+            TRY_STATUS(cpu_gemm(&p));
     }
     return STATUS_OK;
 }

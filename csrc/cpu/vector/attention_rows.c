@@ -71,6 +71,7 @@ ROUTINE(void, attention_softmax_backward, float *grad, const float *weights, int
     }
 }
 
+// Scales the kept values and zeroes the others.
 ROUTINE(void, attention_drop, float *values, int64_t step, const uint8_t *kept, int64_t kept_step,
         int64_t rows, int64_t columns, float scale) {
     for (int64_t i = 0; i < rows; i++, values += step, kept += kept_step) {
