@@ -6,6 +6,7 @@
 
 bool onednn_available(void) { return false; }
 Text onednn_version(void) { return (Text){""}; }
+bool onednn_is_native(DType dtype UNUSED) { return false; }
 
 #else
 
@@ -84,6 +85,12 @@ Text onednn_version(void) {
         snprintf(result.text, sizeof result.text, "%d.%d.%d", v->major, v->minor, v->patch);
     }
     return result;
+}
+
+bool onednn_is_native(DType dtype) {
+    dnnl_cpu_isa_t needed =
+        dtype == DTYPE_BFLOAT16 ? dnnl_cpu_isa_avx512_core_bf16 : dnnl_cpu_isa_avx512_core_amx_fp16;
+    return onednn_available() && (dnnl.get_effective_cpu_isa() & needed) == needed;
 }
 
 Status onednn_status(dnnl_status_t status, const char *action) {

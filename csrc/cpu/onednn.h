@@ -8,6 +8,9 @@
 bool onednn_available(void); // opens the library
 Text onednn_version(void);   // "3.2.0", or empty without the library
 
+// Whether oneDNN is there and this processor multiplies the 16-bit dtype without widening it.
+bool onednn_is_native(DType dtype);
+
 #ifdef HAVE_ONEDNN
 #include <oneapi/dnnl/dnnl.h>
 
@@ -23,6 +26,7 @@ Text onednn_version(void);   // "3.2.0", or empty without the library
     X(primitive_attr_destroy)                                                                      \
     X(memory_desc_create_with_strides)                                                             \
     X(memory_desc_create_with_tag)                                                                 \
+    X(memory_desc_clone)                                                                           \
     X(memory_desc_equal)                                                                           \
     X(memory_desc_get_size)                                                                        \
     X(memory_desc_destroy)                                                                         \

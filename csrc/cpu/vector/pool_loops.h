@@ -1,0 +1,79 @@
+// The loops of pooling.c, which includes this once for each `real`, with an integer `place` of the
+// same width.
+
+INLINE void TYPED(find_maxima)(const Block *b, const Box *box, real *best, place *where) {
+    place first = box_is_empty(box) ? -1 : (place)box_start(box);
+    SIMD for (int64_t l = 0; l < b->lanes; l++) {
+        best[l] = LOWEST;
+        where[l] = first;
+    }
+    FOR_EACH_TAP(at, box) {
+        const real *x = (const real *)b->input.data + at * b->input.row_stride;
+        SIMD for (int64_t l = 0; l < b->lanes; l++) {
+            real value = x[l], old = best[l];
+            place old_place = where[l];
+            bool wins = (value > old) | IS_NAN(value);
+            best[l] = wins ? value : old;
+            where[l] = wins ? (place)at : old_place;
+        }
+    }
+}
+
+static void TYPED(max_pool)(Block b, const Window *window) {
+    place where[MAX_LANES];
+    Box box;
+    for (box_first(&box, window); box_is_valid(&box); box_next(&box)) {
+        real *best = (real *)b.output.data + box.position * b.output.row_stride;
+        TYPED(find_maxima)(&b, &box, best, where);
+        for (int64_t l = 0; b.indices.data && l < b.lanes; l++)
+            ((int64_t *)b.indices.data)[box.position * b.indices.row_stride + l] = where[l];
+    }
+}
+
+static void TYPED(average_pool)(Block b, const Window *window, Averaging averaging) {
+    Box box;
+    for (box_first(&box, window); box_is_valid(&box); box_next(&box)) {
+        real *sum = (real *)b.output.data + box.position * b.output.row_stride;
+        SIMD for (int64_t l = 0; l < b.lanes; l++) sum[l] = 0;
+        FOR_EACH_TAP(at, &box) {
+            const real *x = (const real *)b.input.data + at * b.input.row_stride;
+            SIMD for (int64_t l = 0; l < b.lanes; l++) sum[l] += x[l];
+        }
+        real divisor = (real)box_divisor(&box, averaging);
+        SIMD for (int64_t l = 0; l < b.lanes; l++) // the lowest integer over -1 would trap
+            sum[l] = divisor == -1 ? -sum[l] : sum[l] / divisor;
+    }
+}
+
+#ifndef FORWARD_ONLY
+static void TYPED(max_pool_backward)(Block b, const Window *window) {
+    real best[MAX_LANES];
+    place where[MAX_LANES];
+    Box box;
+    for (box_first(&box, window); box_is_valid(&box); box_next(&box)) {
+        if (box_is_empty(&box))
+            continue;
+        TYPED(find_maxima)(&b, &box, best, where);
+        const real *grad = (const real *)b.output.data + box.position * b.output.row_stride;
+        for (int64_t l = 0; l < b.lanes; l++)
+            ((real *)b.grad_input.data)[where[l] * b.grad_input.row_stride + l] += grad[l];
+    }
+}
+
+static void TYPED(average_pool_backward)(Block b, const Window *window, Averaging averaging) {
+    real share[MAX_LANES];
+    Box box;
+    for (box_first(&box, window); box_is_valid(&box); box_next(&box)) {
+        const real *grad = (const real *)b.output.data + box.position * b.output.row_stride;
+        real divisor = (real)box_divisor(&box, averaging);
+        SIMD for (int64_t l = 0; l < b.lanes; l++) share[l] = grad[l] / divisor;
+        FOR_EACH_TAP(at, &box) {
+            real *sum = (real *)b.grad_input.data + at * b.grad_input.row_stride;
+            SIMD for (int64_t l = 0; l < b.lanes; l++) sum[l] += share[l];
+        }
+    }
+}
+#endif
+
+#undef real
+#undef place
