@@ -26,7 +26,12 @@ INLINE Status read_run(const Runs *run, IndexedDim dim, int64_t item_size) {
     const char *table = run->data[TABLE], *index = run->data[INDEX];
     int64_t out_step = run->strides[VALUES], table_step = run->strides[TABLE],
             index_step = run->strides[INDEX];
-    for (int64_t i = 0, length = run->length; i < length; i++) {
+    int64_t i = 0, length = run->length;
+    if (out_step == item_size && table_step == 0 && index_step == sizeof(int64_t))
+        for (uint64_t at; i < length && (at = ((const uint64_t *)index)[i]) < (uint64_t)dim.size;
+             i++)
+            memcpy(out + i * item_size, table + at * dim.stride, item_size);
+    for (; i < length; i++) {
         uint64_t at = resolve_index(index + i * index_step, dim);
         if (UNLIKELY(at >= (uint64_t)dim.size))
             return refuse_index(index + i * index_step, dim);

@@ -19,7 +19,12 @@ INLINE void write_run(const Runs *run, IndexedDim dim, int64_t size, Combiner co
         SIMD for (int64_t i = 0; i < length; i++) combine(table + i * size, values + i * size);
         return;
     }
-    for (int64_t i = 0; i < length; i++) {
+    int64_t i = 0;
+    if (value_step == size && table_step == 0 && index_step == sizeof(int64_t))
+        for (uint64_t at; i < length && (at = ((const uint64_t *)index)[i]) < (uint64_t)dim.size;
+             i++)
+            combine(table + at * dim.stride, values + i * size);
+    for (; i < length; i++) {
         uint64_t at = resolve_index(index + i * index_step, dim);
         if (LIKELY(at < (uint64_t)dim.size))
             combine(table + i * table_step + at * dim.stride, values + i * value_step);
@@ -84,29 +89,47 @@ static Writer find_writer(DType dtype, Combine combine) {
                                      : combiners[dtype][combine - COMBINE_ADD];
 }
 
-static Status check_indices(In index, IndexedDim dim) {
-    int64_t sizes[MAX_DIMS];
-    for (int d = 0; d < index->ndim; d++)
-        sizes[d] = index->strides[d] ? index->sizes[d] : 1;
-    Array distinct;
-    array_init(&distinct, index->data, index->dtype, (IntList){sizes, index->ndim}, index->strides);
-    Plan plan;
-    plan_init(&plan, MEMORY_ORDER, 1, (const Array *[]){&distinct});
-    Runs run;
-    for (runs_init(&run, &plan, 0, plan.numel); runs_next(&run);)
-        for (int64_t i = 0; i < run.length; i++)
-            if (UNLIKELY(resolve_index(run.data[0] + i * run.strides[0], dim) >=
-                         (uint64_t)dim.size))
-                return refuse_index(run.data[0] + i * run.strides[0], dim);
-    return STATUS_OK;
-}
-
 typedef struct {
     Plan plan;
     IndexedDim dim;
     Writer writer;
     int shared_dim; // the dimension of the plan that threads share
 } Writing;
+
+// The sign bit says whether any index is out of range, so the loop has no branch.
+static bool any_outside(const int64_t *index, int64_t length, IndexedDim dim) {
+    uint64_t lowest = dim.from_end ? -dim.size : 0, highest = dim.size - 1, signs = 0;
+    for (int64_t i = 0; i < length; i++)
+        signs |= (index[i] - lowest) | (highest - index[i]);
+    return signs >> 63;
+}
+
+static Status check_range(const void *context, int64_t begin, int64_t end) {
+    const Writing *checking = context;
+    IndexedDim dim = checking->dim;
+    Runs run;
+    for (runs_init(&run, &checking->plan, begin, end); runs_next(&run);) {
+        int64_t step = run.strides[0];
+        if (step == sizeof(int64_t) && !any_outside((int64_t *)run.data[0], run.length, dim))
+            continue;
+        for (int64_t i = 0; i < run.length; i++)
+            if (resolve_index(run.data[0] + i * step, dim) >= (uint64_t)dim.size)
+                return refuse_index(run.data[0] + i * step, dim);
+    }
+    return STATUS_OK;
+}
+
+static Status check_indices(In index, IndexedDim dim) {
+    int64_t sizes[MAX_DIMS];
+    for (int d = 0; d < index->ndim; d++)
+        sizes[d] = index->strides[d] ? index->sizes[d] : 1;
+    Array distinct;
+    array_init(&distinct, index->data, index->dtype, (IntList){sizes, index->ndim}, index->strides);
+    Writing checking;
+    checking.dim = dim;
+    plan_init(&checking.plan, MEMORY_ORDER, 1, (const Array *[]){&distinct});
+    return parallel_for(distinct.numel, 2 * GRAIN, check_range, &checking);
+}
 
 static void write_all(const Writing *writing, const Plan *plan) {
     Runs run;
@@ -123,6 +146,22 @@ static Status write_share(const void *context, int64_t begin, int64_t end) {
     share.numel = share.numel / share.sizes[d] * (end - begin);
     share.sizes[d] = end - begin;
     write_all(writing, &share);
+    return STATUS_OK;
+}
+
+enum { LONG_ROW = 32, BUCKET_BITS = 8 };
+
+// Each thread visits all rows and writes those whose index hashes to one of its buckets. Cutting
+// the rows instead would have the threads fight over prefetched cache lines.
+static Status write_buckets(const void *context, int64_t begin, int64_t end) {
+    const Writing *writing = context;
+    Runs run;
+    for (runs_init(&run, &writing->plan, 0, writing->plan.numel); runs_next(&run);) {
+        uint64_t row = resolve_index(run.data[INDEX], writing->dim);
+        int64_t bucket = (int64_t)(row * 0x9E3779B97F4A7C15 >> (64 - BUCKET_BITS));
+        if (bucket >= begin && bucket < end)
+            writing->writer(&run, writing->dim);
+    }
     return STATUS_OK;
 }
 
@@ -160,6 +199,10 @@ KERNEL(index_write, Out table, In index, In values, const Lookup *lookup, Combin
         write_all(&writing, plan);
         return STATUS_OK;
     }
+    if (d == 0 && plan->strides[0][INDEX] == 0 && plan->sizes[0] >= LONG_ROW &&
+        plan->numel >= LONG_ROW * plan->sizes[0])
+        return parallel_for(1 << BUCKET_BITS, grain_for(plan->numel >> BUCKET_BITS), write_buckets,
+                            &writing);
     int64_t apart = ceil_div(256, plan->strides[d][TABLE]); // threads keep to their own cache lines
     return parallel_for(plan->sizes[d], max_int(grain_for(plan->numel / plan->sizes[d]), apart),
                         write_share, &writing);

@@ -9,7 +9,7 @@ enum { VALUES, TABLE, INDEX }; // the operands of a lookup's plan
 // The index counted from the front. It is in range if it is below the size.
 static inline uint64_t resolve_index(const char *index, IndexedDim dim) {
     int64_t value = *(const int64_t *)index;
-    return value < 0 && dim.from_end ? value + dim.size : value;
+    return value + (value >> 63 & (dim.from_end ? dim.size : 0));
 }
 
 static inline Status refuse_index(const char *index, IndexedDim dim) {

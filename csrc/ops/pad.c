@@ -1,8 +1,6 @@
 // Padding. A list of widths has two for each dimension, before and after, from the last one back.
 #include "generated/ops/pad.h"
 
-typedef enum { CONSTANT, REFLECT, REPLICATE, CIRCULAR } PadMode;
-
 // The new indices on one side of a dimension, and the indices of the padded tensor that they repeat.
 typedef struct {
     int dim;
@@ -15,39 +13,29 @@ static Border border_of(const Tensor *padded, IntList widths, int64_t side, PadM
     int64_t width = widths.items[side], first = widths.items[side & ~1];
     int64_t end = padded->sizes[dim] - widths.items[side | 1];
     bool after = side & 1;
-    int64_t source = mode == REFLECT     ? (after ? end - 1 - width : first + 1)
-                     : mode == REPLICATE ? (after ? end - 1 : first)
-                                         : (after ? first : end - width);
-    return (Border){dim, after ? end : 0, width, source, mode == REPLICATE ? 1 : width};
+    int64_t source = mode == PAD_REFLECT     ? (after ? end - 1 - width : first + 1)
+                     : mode == PAD_REPLICATE ? (after ? end - 1 : first)
+                                             : (after ? first : end - width);
+    return (Border){dim, after ? end : 0, width, source, mode == PAD_REPLICATE ? 1 : width};
 }
 
-// The view without the borders of sides begin..end.
-static Tensor *trim(Tensor *padded, const int64_t *widths, int64_t begin, int64_t end) {
+// The view without the borders.
+static Tensor *trim(Tensor *padded, IntList widths) {
     OWNED Tensor *inner = RETAIN(padded);
-    for (int64_t side = begin; side < end; side += 2) {
+    for (int64_t side = 0; side < widths.count; side += 2) {
         int64_t dim = padded->ndim - 1 - side / 2;
-        if (widths[side] || widths[side + 1])
-            REPLACE(inner, TRY(mt_slice(inner, dim, widths[side],
-                                        padded->sizes[dim] - widths[side + 1], 1)));
+        int64_t start = widths.items[side], end = padded->sizes[dim] - widths.items[side + 1];
+        if (end - start != padded->sizes[dim])
+            REPLACE(inner, TRY(mt_slice(inner, dim, start, end, 1)));
     }
     return RETAIN(inner);
-}
-
-static bool fill_border(Tensor *padded, Border border, PadMode mode, Scalar value) {
-    OWNED Tensor *place = TRY(mt_narrow(padded, border.dim, border.start, border.width));
-    if (mode == CONSTANT)
-        return run_fill(place, value);
-    OWNED Tensor *source =
-        TRY(mt_narrow(padded, border.dim, border.source_start, border.source_width));
-    return mode == REFLECT ? run_flip(place, source, (DimMask)1 << border.dim)
-                           : run_copy(place, source);
 }
 
 /* op _add_borders(Tensor self, int[] widths, int mode, Scalar value) -> Tensor
  *   No width is negative.
  *   forms:  none
  *   node:   PadBackward0
- *   d self: _fold_borders(grad, widths, mode) if mode > 0 else trim_all(grad, widths)
+ *   d self: _fold_borders(grad, widths, mode) if mode > 0 else trim(grad, widths)
  */
 static Tensor *add_borders(Tensor *self, IntList widths, int64_t mode, Scalar value) {
     Shape shape;
@@ -57,21 +45,21 @@ static Tensor *add_borders(Tensor *self, IntList widths, int64_t mode, Scalar va
         if (__builtin_add_overflow(*size, widths.items[side], size))
             return fail(PyExc_RuntimeError, "pad: the padding %s overflowed", INTS_TEXT(widths));
     }
+    MemoryFormat format = format_of(self);
     OWNED Tensor *result =
-        TRY(tensor_empty_format(shape_list(&shape), self->dtype, self->device, format_of(self)));
-    OWNED Tensor *inner = TRY(trim(result, widths.items, 0, widths.count));
-    TRY(run_copy(inner, self));
-    for (int64_t side = 0; side < widths.count; side++) {
-        if (widths.items[side] == 0)
-            continue;
-        OWNED Tensor *known = TRY(trim(result, widths.items, (side | 1) + 1, widths.count));
-        TRY(fill_border(known, border_of(known, widths, side, mode), mode, value));
+        TRY(tensor_empty_format(shape_list(&shape), self->dtype, self->device, format));
+    OWNED Tensor *input = TRY(mt_contiguous(self, format));
+    OWNED Tensor *output = RETAIN(result);
+    int64_t before[MAX_DIMS + 1] = {0};
+    for (int64_t side = 0; side < widths.count; side += 2)
+        before[self->ndim - 1 - side / 2] = widths.items[side];
+    if (format != FORMAT_CONTIGUOUS) { // the kernel takes the dimensions in their order in memory
+        REPLACE(input, TRY(mt_movedim(input, INTS(1), INTS(-1))));
+        REPLACE(output, TRY(mt_movedim(output, INTS(1), INTS(-1))));
+        before[self->ndim] = before[1];
+        copy_ints(before + 1, before + 2, self->ndim - 1);
     }
-    return RETAIN(result);
-}
-
-static Tensor *trim_all(Tensor *padded, IntList widths) {
-    return trim(padded, widths.items, 0, widths.count);
+    return run_pad(output, input, before, mode, value) ? RETAIN(result) : NULL;
 }
 
 /* op _fold_borders(Tensor self, int[] widths, int mode) -> Tensor
@@ -87,14 +75,15 @@ static Tensor *fold_borders(Tensor *self, IntList widths, int64_t mode) {
         if (border.width == 0)
             continue;
         OWNED Tensor *part = TRY(mt_narrow(total, border.dim, border.start, border.width));
-        REPLACE(part, TRY(mode == REFLECT     ? mt_flip(part, INTS(border.dim))
-                          : mode == REPLICATE ? mt_sum(part, INTS(border.dim), KEEP_DIM, DTYPE_NONE)
-                                              : mt_clone(part, FORMAT_PRESERVE)));
+        REPLACE(part,
+                TRY(mode == PAD_REFLECT     ? mt_flip(part, INTS(border.dim))
+                    : mode == PAD_REPLICATE ? mt_sum(part, INTS(border.dim), KEEP_DIM, DTYPE_NONE)
+                                            : mt_clone(part, FORMAT_PRESERVE)));
         OWNED Tensor *source =
             TRY(mt_narrow(total, border.dim, border.source_start, border.source_width));
         DISCARD(mt_add_(source, part));
     }
-    OWNED Tensor *inner = TRY(trim_all(total, widths));
+    OWNED Tensor *inner = TRY(trim(total, widths));
     return mt_to_dtype(inner, self->dtype, false, true, FORMAT_PRESERVE);
 }
 
@@ -132,7 +121,7 @@ static Tensor *cut_off(Tensor *self, IntList pad, const int64_t *removed, int64_
                         "pad: the padding %s removes too much of dimension %ld, whose size is %ld",
                         INTS_TEXT(pad), dim, size);
     }
-    return trim(self, removed, 0, pad.count);
+    return trim(self, (IntList){removed, pad.count});
 }
 
 /* op constant_pad_nd(Tensor self, int[] pad, Scalar value=0) -> Tensor
@@ -144,7 +133,7 @@ static Tensor *pad_constant(Tensor *self, IntList pad, Scalar value) {
     TRY(check_scalar_fits("pad", value, self->dtype));
     Widths widths = split_widths(pad);
     OWNED Tensor *kept = TRY(cut_off(self, pad, widths.removed, 0));
-    return mt__add_borders(kept, (IntList){widths.added, pad.count}, CONSTANT, value);
+    return mt__add_borders(kept, (IntList){widths.added, pad.count}, PAD_CONSTANT, value);
 }
 
 static Tensor *pad_circular(Tensor *self, IntList pad) {
@@ -155,7 +144,7 @@ static Tensor *pad_circular(Tensor *self, IntList pad) {
             return fail(PyExc_RuntimeError,
                         "pad: Padding value causes wrapping around more than once: %s for shape %s",
                         INTS_TEXT(pad), SHAPE_TEXT(self));
-    return mt__add_borders(kept, (IntList){widths.added, pad.count}, CIRCULAR, scalar_int(0));
+    return mt__add_borders(kept, (IntList){widths.added, pad.count}, PAD_CIRCULAR, scalar_int(0));
 }
 
 /* op _pad_from_edges(Tensor self, int[] pad, int mode) -> Tensor
@@ -170,7 +159,7 @@ static Tensor *pad_from_edges(Tensor *self, IntList pad, int64_t mode) {
                     "pad: Expected a tensor with possibly 0 batch size and other non-zero "
                     "dimensions for input, but got: %s",
                     SHAPE_TEXT(self));
-    for (int64_t side = 0; mode == REFLECT && side < pad.count; side++)
+    for (int64_t side = 0; mode == PAD_REFLECT && side < pad.count; side++)
         if (pad.items[side] >= self->sizes[self->ndim - 1 - side / 2])
             return fail(PyExc_RuntimeError,
                         "pad: Padding size should be less than the corresponding input dimension, "
@@ -191,7 +180,7 @@ static Tensor *pad_from_edges(Tensor *self, IntList pad, int64_t mode) {
 static Tensor *pad_tensor(Tensor *self, IntList pad, const char *mode, Scalar value) {
     PadMode how = TRY_INT(choose("pad", "mode", mode, "constant|reflect|replicate|circular",
                                  PyExc_NotImplementedError));
-    if (how == CONSTANT)
+    if (how == PAD_CONSTANT)
         return pad_constant(self, pad, value.kind ? value : scalar_int(0));
     TRY(check_pairs(self, pad));
     if (value.kind && !scalar_equals(value, 0))
@@ -203,7 +192,7 @@ static Tensor *pad_tensor(Tensor *self, IntList pad, const char *mode, Scalar va
                     "pad: Padding size %ld is not supported for %dD input tensor. Mode \"%s\" pads "
                     "the 1 to 3 dimensions that follow the channels and an optional batch",
                     pad.count, self->ndim, mode);
-    return how == CIRCULAR ? pad_circular(self, pad) : mt__pad_from_edges(self, pad, how);
+    return how == PAD_CIRCULAR ? pad_circular(self, pad) : mt__pad_from_edges(self, pad, how);
 }
 
 #include "generated/ops/pad.inc"

@@ -41,25 +41,24 @@ static Tensor *arange(Scalar start, Scalar end, Scalar step, DType dtype, Device
     dtype = dtype_or(dtype, whole ? DTYPE_INT64 : default_dtype);
     if (dtype == DTYPE_BOOL || is_complex(dtype))
         return refuse_dtype("arange", dtype), NULL;
-    Scalar numbers[] = {start, end, step};
-    for (int i = 0; i < 3; i++) {
-        TRY(check_scalar_fits("arange", numbers[i], whole ? DTYPE_INT64 : DTYPE_FLOAT64));
-        numbers[i] =
-            whole ? scalar_int(numbers[i].integer) : scalar_float(scalar_as_double(numbers[i]));
-    }
     TRY(check_range(start, end, step));
-    int64_t count = count_steps(numbers[0], numbers[1], numbers[2]);
-    if (count < 0)
-        return fail(PyExc_RuntimeError,
-                    "arange: invalid size, possible overflow? From %s to %s by %s",
-                    scalar_text(start).text, scalar_text(end).text, scalar_text(step).text);
-    for (int i = 0; i < 3 && is_integer(dtype); i += 2) { // an integer result has an integer step
-        TRY(check_scalar_fits("arange", numbers[i], DTYPE_INT64));
-        numbers[i] = scalar_int(scalar_as_int(numbers[i]));
+    // Integers advance by a whole step. As in PyTorch, only int64 also counts by one.
+    Scalar given[] = {start, end, step}, numbers[3];
+    for (int i = 0; i < 3; i++) {
+        bool integral = whole || is_integer(dtype);
+        TRY(check_scalar_fits("arange", given[i], integral ? DTYPE_INT64 : DTYPE_FLOAT64));
+        Scalar real = scalar_float(scalar_as_double(given[i]));
+        numbers[i] = integral ? scalar_int(scalar_as_int(given[i])) : real;
+        given[i] = whole || dtype == DTYPE_INT64 ? numbers[i] : real;
     }
     if (scalar_equals(numbers[2], 0))
         return fail(PyExc_ValueError, "arange: step must be nonzero, but %s is 0 as %s",
                     scalar_text(step).text, dtype_name(dtype));
+    int64_t count = count_steps(given[0], given[1], given[2]);
+    if (count < 0)
+        return fail(PyExc_RuntimeError,
+                    "arange: invalid size, possible overflow? From %s to %s by %s",
+                    scalar_text(start).text, scalar_text(end).text, scalar_text(step).text);
     OWNED Tensor *result = TRY(tensor_empty(INTS(count), dtype, device_or_default(device)));
     TRY(run_progression(result, numbers[0], numbers[2], 0));
     return RETAIN(result);

@@ -33,7 +33,9 @@ def test_layer_matches_pytorch(name, args, shape):
     assert run(mytorch) == run(torch)
 
 
-@pytest.mark.parametrize("options", [{}, {"padding_idx": -1}, {"_freeze": True}])
+@pytest.mark.parametrize(
+    "options", [{}, {"padding_idx": -1}, {"max_norm": 1.0, "norm_type": 3.0}, {"_freeze": True}]
+)
 def test_embedding_matches_pytorch(options):
     def run(lib):
         lib.manual_seed(0)

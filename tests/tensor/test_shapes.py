@@ -18,6 +18,7 @@ import mytorch
         lambda lib, x: x.flip(2),
         lambda lib, x: x.roll(1, 3),
         lambda lib, x: lib.nn.functional.pad(x, (1, 2)),
+        lambda lib, x: lib.nn.functional.pad(x, (1, 0, 0, 2, 3, 1), value=-1),
         lambda lib, x: lib.nn.functional.pad(x, (1, 2, 1, 1), "reflect"),
         lambda lib, x: lib.pixel_shuffle(x, 2),
     ],

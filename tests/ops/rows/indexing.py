@@ -1,4 +1,4 @@
-from ops.table import ALL, FLOATS, REAL, T, case, index, mask, row
+from ops.table import ALL, FLOATS, INEXACT, REAL, T, case, index, mask, row
 
 
 def at(*values):
@@ -164,4 +164,24 @@ row(
     case(index(high=5), T(5, 3)),
     dtypes=FLOATS,
     errors=[case(at(5), T(5, 3)), case(at(-1), T(5, 3)), case(T(1), T(5, 3)), case(at(0), T(5))],
+)
+row(
+    "F.embedding",
+    case(index(0, high=5), T(5, 3)),
+    case(TOKENS, T(5, 3), scale_grad_by_freq=True),
+    case(TOKENS, T(8, 3), max_norm=3.5),
+    case(TOKENS, T(8, 3), max_norm=5, norm_type=1),
+    covers=("embedding_renorm_",),
+    dtypes=FLOATS[:2],
+    gradients=1,
+    errors=[case(at(0), T(5, 3), 5)],
+)
+row(
+    "F.one_hot",
+    case(TOKENS),
+    case(TOKENS, 8),
+    case(index(0, high=1), 2),
+    dtypes=INEXACT[:1],
+    meta=False,
+    errors=[case(at(-1)), case(at(3), 3), case(T(2)), case(index(0, high=1))],
 )

@@ -5,6 +5,7 @@ CONSTANT = (
     case(T(2, 3, 4), (-1, 2, 0, -2, 1, 0), value=1),
     case(T(0, 2), (1, 1, 2, 0)),
     case(T(3), ()),
+    case(T(7, 90, 70), (0, 0, 2, 1), value=3),
 )
 BAD_WIDTHS = [case(T(3), (1,)), case(T(3), (1, 1, 1, 1)), case(T(3), (-2, -2))]
 row("constant_pad_nd", *CONSTANT, errors=BAD_WIDTHS)

@@ -7,6 +7,8 @@ row(
     case(10, 1, -3),
     case(0, 1, 0.1),
     case(3, 3),
+    case(0.0, -8.5, -4.0, dtype=Named("int64")),
+    case(0, 3.5, 1.5, dtype=Named("int32")),
     case(1, 9, step=3, dtype=Named("bfloat16")),
     case(2**60, 2**60 + 3),
     case(70001, dtype=Named("int32")),
@@ -74,7 +76,21 @@ row(
     errors=[case(T(2, 3), 2), case(T(2), -1), case(T(4), 2**62)],
 )
 row("tile", case(T(2, 3), (2,)), case(T(2), (2, 2)))
-row("repeat_interleave", case(T(2, 3), 2))
+row(
+    "repeat_interleave",
+    case(T(2, 3), 2),
+    case(T(2, 3), 3, 0),
+    case(T(2, 3), T(values=[2, 0, 1], dtype="int64"), 1, output_size=3),
+    errors=[case(T(2), -1), case(T(2), 2, output_size=3)],
+)
+row(
+    "repeat_interleave",
+    case(T(2, 2), T(values=[0, 0, 3, 0], dtype="int64")),
+    case(T(2, 2), T(values=2, dtype="int64"), 1),
+    case(T(values=[1, 0, 2], dtype="int32")),
+    meta=False,
+    errors=[case(T(2), T(values=counts, dtype="int64")) for counts in ([1, -1], [1, 1, 1])],
+)
 row(
     "diff",
     case(T(3, 4)),

@@ -1,5 +1,5 @@
 """Vectors for indices."""
 
-from mytorch._C._nn import embedding
+from mytorch._C._nn import embedding, one_hot
 
-__all__ = ["embedding"]
+__all__ = ["embedding", "one_hot"]
