@@ -23,3 +23,5 @@ for name, shapes in {
 }.items():
     cases = [case(T(*shape), 0.4, True) for shape in shapes]
     row(f"F.{name}", *cases, case(T(*shapes[0])), dtypes=FLOATS, errors=[case(T(2, 2, 2), -0.1)])
+
+row("F.gumbel_softmax", case(T(5, 7)), case(T(5, 7), 0.5, True, dim=0), dtypes=FLOATS[:2])

@@ -1,4 +1,4 @@
-from ops.table import ALL, FLOATS, INEXACT, REAL, Named, T, case, row
+from ops.table import ALL, FLOATS, INEXACT, INTEGERS, REAL, Named, T, case, row
 
 ONCE = {"dtypes": ALL[:1]}
 SIZES = (case(2, 3), case((37,), dtype=Named("float64")), case(()), case(0, 2), case(5, 16))
@@ -34,4 +34,47 @@ row(
     case(T(30), 1, None),
     dtypes=REAL,
     errors=[case(T(2), 5, 5)],
+)
+row("geometric_", case(T(5, 7), 0.2), dtypes=FLOATS + INTEGERS, errors=[case(T(2), 1.0)])
+
+CHANCES = T(5, 7, low=0, high=1)
+row("bernoulli", case(CHANCES), dtypes=FLOATS, errors=[case(T(30))])
+row("Tensor.bernoulli", case(T(5, 7), 0.3), dtypes=FLOATS, gradients=0)
+row(
+    "bernoulli_",
+    *FILLED,
+    case(T(50, 70), 0.1),
+    case(T(5, 7), T(7, low=0, high=1, dtype="float32")),
+    case(T(5, 7), T(5, 1, low=0, high=1, dtype="float64")),
+    dtypes=REAL,
+    errors=[case(T(2), 1.5), case(T(2), CHANCES)],
+)
+row(
+    "normal",
+    case(T(5, 7), CHANCES),
+    case(T(5, 1), T(2, low=0)),
+    case(T(5, 7), 0.5),
+    case(T(3)),
+    case(2.0, CHANCES),
+    case(2.0, 3.0, (4, 5)),
+    dtypes=FLOATS,
+    errors=[case(T(30), T(30)), case(T(3), T(4, low=0)), case(T(3), -1.0)],
+)
+row(
+    "multinomial",
+    *(case(CHANCES, count, replace) for count in (1, 4) for replace in (False, True)),
+    case(T(9, low=0), 300, True),
+    case(T(values=[0.0, 2.0, 0.0, 1.0, 0.0]), 40, True),
+    case(T(0, 3), 2),
+    dtypes=FLOATS,
+    errors=[
+        case(T(30), 1),
+        case(T(values=[1.0, float("nan")]), 2, True),
+        case(T(values=[1.0, float("inf")]), 1),
+        case(T(values=[[1.0, 0.0], [0.0, 0.0]]), 1),
+        case(T(2, 0), 2, True),
+        case(CHANCES, 8),
+        case(CHANCES, 0),
+        case(T(2, 2, 2, low=0), 1),
+    ],
 )
