@@ -35,6 +35,7 @@ LOSSES = [
     ("HingeEmbeddingLoss", case(2), case(T(4), SIGNS)),
     ("MarginRankingLoss", case(2), case(T(4), T(4), SIGNS)),
     ("CosineEmbeddingLoss", case(-0.5), case(T(4, 3), T(4, 3), SIGNS)),
+    ("TripletMarginLoss", case(2, 1, 0.1, True), case(T(4, 3), T(4, 3), T(4, 3))),
 ]
 
 
@@ -60,6 +61,11 @@ def test_activation(name, settings):
 @pytest.mark.parametrize("reduction", ["none", "sum"])
 def test_loss(name, settings, inputs, reduction):
     assert_layer_matches(name, settings, inputs, reduction=reduction)
+
+
+def test_distances():
+    assert_layer_matches("CosineSimilarity", case(0, 5.0), PAIR)
+    assert_layer_matches("PairwiseDistance", case(3, 0.1, True), PAIR)
 
 
 @pytest.mark.parametrize(

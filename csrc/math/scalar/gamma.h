@@ -12,8 +12,10 @@ static inline double zeta_sum(double s, double x) {
         1 / 74724249600.,
     };
     double sum = 0;
-    for (int k = 0; k < 4096 && x < 12 + s; k++, x++)
+    for (int k = 0; k < 4096 && x < 12 + s; k++) {
         sum += s == 1 ? 1 / x : pow(x, -s);
+        x += 1;
+    }
     double power = pow(x, -s), term = s * power / x;
     sum += (s == 1 ? -log(x) : pow(x, 1 - s) / (s - 1)) + power / 2;
     for (int j = 0; j < 7; j++) {

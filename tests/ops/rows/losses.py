@@ -143,3 +143,21 @@ row(
     errors=[case(T(3), T(3), T(3, high=-1)), case(T(3, 4), T(3, 4), chances(4))],
     meta=False,
 )
+TRIPLET = (T(4, 5), T(4, 5), T(1, 5))
+row(
+    "F.triplet_margin_loss",
+    *reduced(case(*TRIPLET), case(*TRIPLET, 2, 3, swap=True)),
+    dtypes=FLOATS,
+    errors=[case(T(4, 5), T(5), T(5)), case(*TRIPLET, 0)],
+)
+row(
+    "cosine_similarity",
+    case(T(4, 5), T(4, 5)),
+    case(T(3, 4, 5), T(4, 1), -1),
+    case(T(values=[0, 0], dtype="float32", grad=False), T(2, dtype="float32"), 0),
+    case(T(4, 5), T(5), eps=5),
+    dtypes=FLOATS,
+    gradients=1,
+    errors=[case(T(3), T(3)), case(index(3, high=2), index(3, high=2), 0)],
+)
+row("pairwise_distance", case(T(4, 5), T(5)), case(T(4, 5), T(4, 5), 3, 0.1, True), dtypes=FLOATS)
