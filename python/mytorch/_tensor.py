@@ -114,6 +114,13 @@ class Tensor(_C.TensorBase):
         self.untyped_storage().share_memory_()
         return self
 
+    def module_load(self, other: "Tensor", assign: bool = False) -> "Tensor":
+        """What a swapping `load_state_dict` swaps into this parameter. Subclasses override it."""
+        if _C._has_torch_function((self, other)):
+            handle = mytorch.overrides.handle_torch_function
+            return handle(Tensor.module_load, (self, other), self, other, assign=assign)
+        return (other if assign else self.copy_(other)).detach()
+
     def is_shared(self) -> bool:
         return self.untyped_storage().is_shared()
 

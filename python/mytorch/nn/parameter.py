@@ -52,7 +52,7 @@ class Parameter(Tensor, metaclass=_Role):
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         arguments: tuple[Any, ...] = (self.data, self.requires_grad, OrderedDict())
-        if state := self.__getstate__() if hasattr(self, "__getstate__") else vars(self):
+        if state := mytorch._utils._get_obj_state(self):
             return mytorch._utils._rebuild_parameter_with_state, (*arguments, state)
         return mytorch._utils._rebuild_parameter, arguments
 

@@ -9,10 +9,11 @@ from mytorch import Tensor
 
 from .. import functional as F
 from .. import init
-from ..parameter import Parameter
+from ..parameter import Parameter, UninitializedParameter, is_lazy
+from .lazy import LazyModuleMixin
 from .module import Module
 
-__all__ = ["Bilinear", "Identity", "Linear"]
+__all__ = ["Bilinear", "Identity", "LazyLinear", "Linear"]
 
 
 class Identity(Module):
@@ -76,6 +77,38 @@ class Linear(Module):
 
 class NonDynamicallyQuantizableLinear(Linear):
     """A `Linear` under the class name that checkpoints give to attention's output projection."""
+
+
+class LazyLinear(LazyModuleMixin, Linear):
+    """A `Linear` that takes `in_features` from its first input."""
+
+    cls_to_become = Linear
+    weight: Any
+    bias: Any
+
+    def __init__(
+        self,
+        out_features: int,
+        bias: bool = True,
+        device: Any = None,
+        dtype: mytorch.dtype | None = None,
+    ) -> None:
+        super().__init__(0, 0, False)
+        self.out_features = out_features
+        for name in ("weight", "bias") if bias else ("weight",):
+            setattr(self, name, UninitializedParameter(device=device, dtype=dtype))
+
+    def reset_parameters(self) -> None:
+        if self.in_features and not self.has_uninitialized_params():
+            super().reset_parameters()
+
+    def initialize_parameters(self, input: Tensor) -> None:
+        self.in_features = input.shape[-1] if is_lazy(self.weight) else self.weight.shape[1]
+        if self.has_uninitialized_params():
+            shapes = {"weight": (self.out_features, self.in_features), "bias": self.out_features}
+            for name, parameter in self._shapeless_tensors().items():
+                parameter.materialize(shapes[name])
+            self.reset_parameters()
 
 
 class Bilinear(Module):
