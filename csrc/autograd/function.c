@@ -2,6 +2,7 @@
 
 #include "autograd/history.h"
 #include "autograd/operators.h"
+#include "tensor/attribute.h"
 #include "tensor/tuple.h"
 
 static bool contains(PyObject *tuple, const Tensor *tensor) {
@@ -52,7 +53,7 @@ static bool function_backward(Node *node, Tensor **grads, const bool *wanted, Te
             grads[i] = TRY(grad_filled(output->sizes, output->dtype, output->device, 0));
     }
     OWNED Tensors *args = TRY(tensors_from((TensorList){grads, node->n_outputs}));
-    OWNED PyObject *method = TRY(PyObject_GetAttrString((PyObject *)node, "apply"));
+    OWNED PyObject *method = TRY(attribute_of((PyObject *)node, "apply"));
     OWNED PyObject *answer = TRY(PyObject_Call(method, (PyObject *)args, NULL));
     OWNED PyObject *answers = TRY(as_tuple(answer));
     return take_results(ctx, answers, wanted, results);

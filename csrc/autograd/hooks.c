@@ -1,6 +1,7 @@
 #include "autograd/hooks.h"
 
 #include "autograd/history.h"
+#include "tensor/attribute.h"
 
 PyObject *anomaly_observer;
 
@@ -35,7 +36,7 @@ static PyObject *listed(PyObject *table) { return table ? PyMapping_Values(table
 
 static COLD bool refuse_answer(PyObject *type, PyObject *hook, const char *fault,
                                const char *detail) {
-    OWNED PyObject *name = PyObject_GetAttrString(hook, "__name__");
+    OWNED PyObject *name = attribute_of(hook, "__name__");
     PyErr_Clear();
     PyErr_Format(type, "hook '%S' %s: %s", name ? name : hook, fault, detail);
     return false;
@@ -175,8 +176,8 @@ bool retain_grad(Tensor *tensor) {
 bool tell_observer(const char *method, Node *node, Tensors *results) {
     OWNED PyObject *observer = Py_NewRef(anomaly_observer);
     SCOPED_SET(thread_state.overrides, OVERRIDES_DISABLED);
-    OWNED PyObject *answer =
-        PyObject_CallMethod(observer, method, results ? "OO" : "(O)", node, results);
+    OWNED PyObject *listener = TRY(attribute_of(observer, method));
+    OWNED PyObject *answer = PyObject_CallFunctionObjArgs(listener, node, results, NULL);
     return answer;
 }
 

@@ -5,6 +5,7 @@
 #include "autograd/history.h"
 #include "autograd/hooks.h"
 #include "bindings/overrides.h"
+#include "tensor/attribute.h"
 
 enum { FEW_ENDPOINTS = 8 };
 
@@ -161,7 +162,7 @@ static COLD PyObject *hand_over(const char *name, PyObject *args, PyObject *keyw
     OWNED PyObject *named = keywords;
     TRY(positional && named);
     OWNED PyObject *space = TRY(namespace_object("autograd"));
-    OWNED PyObject *function = TRY(PyObject_GetAttrString(space, name));
+    OWNED PyObject *function = TRY(attribute_of(space, name));
     OWNED PyObject *names = TRY(PySequence_Tuple(named));
     OWNED PyObject *values = TRY(PyDict_Values(named));
     TRY_INT(PyList_SetSlice(values, 0, 0, positional));
@@ -269,9 +270,10 @@ static PyObject *find_gradients(Listed *roots, PyObject *gradients, Listed *inpu
 static COLD PyObject *find_batched(Listed *roots, PyObject *gradients, Listed *inputs,
                                    GradOptions options) {
     OWNED PyObject *module = TRY(PyImport_ImportModule("mytorch.autograd._batched"));
-    return PyObject_CallMethod(module, "batched_grad", "NNOOOOO", as_tuple(roots), as_tuple(inputs),
-                               gradients, flag(options.retain_graph), flag(options.create_graph),
-                               flag(options.allow_unused), flag(options.materialize));
+    OWNED PyObject *function = TRY(attribute_of(module, "batched_grad"));
+    return PyObject_CallFunction(function, "NNOOOOO", as_tuple(roots), as_tuple(inputs), gradients,
+                                 flag(options.retain_graph), flag(options.create_graph),
+                                 flag(options.allow_unused), flag(options.materialize));
 }
 
 /* def grad(object outputs, object inputs, object grad_outputs=None, bool? retain_graph=None,

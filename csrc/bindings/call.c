@@ -1,5 +1,6 @@
 // From a Python call to an operator: choose the overload, honour overrides, finish the result.
 #include "bindings/overrides.h"
+#include "tensor/attribute.h"
 
 static PyObject *name_fields(NamedResult *named, PyObject *tuple) {
     if (!named->type)
@@ -101,7 +102,7 @@ static COLD PyObject *hand_over(const Binding *binding, const Call *call) {
     if (call->self)
         return call_method_overrides(binding->name, call);
     OWNED PyObject *space = TRY(namespace_object(binding->module));
-    OWNED PyObject *function = TRY(PyObject_GetAttrString(space, binding->name));
+    OWNED PyObject *function = TRY(attribute_of(space, binding->name));
     return call_overrides(function, call);
 }
 
@@ -145,9 +146,8 @@ PyObject *call_method(const Binding *binding, PyObject *self, PyObject *const *a
 // Overriders see an attribute's access as a call of its descriptor's method.
 static COLD PyObject *hand_over_property(const Property *property, const char *method,
                                          PyObject *self, PyObject *value) {
-    OWNED PyObject *descriptor =
-        TRY(PyObject_GetAttrString((PyObject *)&TensorBaseType, property->name));
-    OWNED PyObject *function = TRY(PyObject_GetAttrString(descriptor, method));
+    OWNED PyObject *descriptor = TRY(attribute_of((PyObject *)&TensorBaseType, property->name));
+    OWNED PyObject *function = TRY(attribute_of(descriptor, method));
     return call_overrides(function, &(Call){self, &value, value != NULL, NULL});
 }
 

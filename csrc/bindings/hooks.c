@@ -7,14 +7,16 @@
 #include "autograd/history.h"
 #include "autograd/hooks.h"
 #include "bindings/parser.h"
+#include "tensor/attribute.h"
 
 PyObject *add_hook(PyObject *table, PyObject *hook) {
     OWNED PyObject *kept = Py_NewRef(table);
     if (!PyCallable_Check(hook))
         return fail(PyExc_TypeError, "a hook must be callable, but got %s", class_name(hook));
     OWNED PyObject *module = TRY(PyImport_ImportModule("mytorch.utils.hooks"));
-    OWNED PyObject *handle = TRY(PyObject_CallMethod(module, "RemovableHandle", "(O)", kept));
-    OWNED PyObject *id = TRY(PyObject_GetAttrString(handle, "id"));
+    OWNED PyObject *cls = TRY(attribute_of(module, "RemovableHandle"));
+    OWNED PyObject *handle = TRY(PyObject_CallOneArg(cls, kept));
+    OWNED PyObject *id = TRY(attribute_of(handle, "id"));
     TRY_INT(PyObject_SetItem(kept, id, hook));
     return Py_NewRef(handle);
 }

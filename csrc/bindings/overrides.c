@@ -1,12 +1,13 @@
 #include "generated/bindings/overrides.h"
 
 #include "bindings/overrides.h"
+#include "tensor/attribute.h"
 
 static PyObject *attribute_name, *disabled_marker;
 
 MODULE_SETUP(overrides) {
     attribute_name = TRY(PyUnicode_InternFromString("__torch_function__"));
-    disabled_marker = TRY(PyObject_GetAttrString(module, "_disabled_torch_function_impl"));
+    disabled_marker = TRY(attribute_of(module, "_disabled_torch_function_impl"));
     return true;
 }
 
@@ -70,10 +71,12 @@ static PyObject *pop_mode(void) {
     if (!modes)
         return fail(PyExc_RuntimeError,
                     "trying to pop from an empty stack of TorchFunctionMode objects");
-    PyObject *mode = PyObject_CallMethod(modes, "pop", NULL);
+    Py_ssize_t last = PyList_GET_SIZE(modes) - 1;
+    OWNED PyObject *mode = Py_NewRef(PyList_GET_ITEM(modes, last));
+    TRY_INT(PyList_SetSlice(modes, last, last + 1, NULL));
     if (!PyList_GET_SIZE(modes))
         Py_CLEAR(thread_state.function_modes);
-    return mode;
+    return Py_NewRef(mode);
 }
 
 static PyObject *ask(PyObject *overrider, PyObject *function, PyObject *types, PyObject *args,
@@ -131,7 +134,7 @@ PyObject *call_overrides(PyObject *function, const Call *call) {
 }
 
 PyObject *call_method_overrides(const char *name, const Call *call) {
-    OWNED PyObject *method = TRY(PyObject_GetAttrString((PyObject *)&TensorBaseType, name));
+    OWNED PyObject *method = TRY(attribute_of((PyObject *)&TensorBaseType, name));
     return call_overrides(method, call);
 }
 

@@ -33,6 +33,7 @@ def test_gradients_and_random_stream_are_those_of_the_plain_call(t, reentrant):
     return rest, x.grad, w.grad
 
 
+@pytest.mark.filterwarnings("ignore:None of the inputs")
 @both_kinds
 @same_as_pytorch
 def test_nested_checkpoints_run_as_often_as_in_pytorch(t, reentrant):

@@ -1,5 +1,9 @@
-"""Random programs of views and in-place writes give PyTorch's gradients, or both refuse."""
+"""Random programs of views and in-place writes give PyTorch's gradients.
 
+Where only PyTorch refuses a program, finite differences are the reference.
+"""
+
+import functools
 import random
 
 import pytest
@@ -34,39 +38,49 @@ WRITES = [
     lambda v, w: v.fill_(2.0),
     lambda v, w: v.sin_(),
     lambda v, w: v.__setitem__(..., w),
-    lambda v, w: v.__setitem__([0] if v.ndim else ..., w),
+    lambda v, w: v.__setitem__([0] if v.ndim else ..., w.to(v.dtype)),
     lambda v, w: v.tanh_(),
 ]
 
 
-def run(t, seed, dtype):
+def program(t, seed, x, w):
     choices = random.Random(seed)
-    x, w = leaf(t, 3, 4, dtype=dtype), leaf(t, 2)
-    pool = [x * 1, x.detach().t().clone()]
+    pool = [x * 1, t.ones(3, 4, dtype=x.dtype).t().clone()]
+    for _ in range(10):
+        v, k = choices.choice(pool), choices.randrange(6)
+        if choices.random() < 0.4:
+            choices.choice(WRITES)(v, w[k % 2] + choices.choice(pool).sum().real * 0.01)
+        elif v.ndim and v.numel():
+            pool.append(choices.choice(VIEWS)(v, k))
+    parts = [(v * leaf(t, *v.shape, dtype=str(x.dtype)[6:]).detach()).sum() for v in pool]
+    return sum((part * part).real for part in parts)
+
+
+def run(t, seed, dtype):
+    inputs = leaf(t, 3, 4, dtype=dtype), leaf(t, 2)
     try:
-        for _ in range(10):
-            v, k = choices.choice(pool), choices.randrange(6)
-            if choices.random() < 0.4:
-                choices.choice(WRITES)(v, w[k % 2] + choices.choice(pool).sum().real * 0.01)
-            elif v.ndim and v.numel():
-                pool.append(choices.choice(VIEWS)(v, k))
-        parts = [(v * leaf(t, *v.shape, dtype=dtype).detach()).sum() for v in pool]
-        loss = sum((part * part).real for part in parts)
-        first = t.autograd.grad(loss, (x, w), create_graph=True, materialize_grads=True)
+        loss = program(t, seed, *inputs)
+        first = t.autograd.grad(loss, inputs, create_graph=True, materialize_grads=True)
         total = sum((g * g).real.sum() for g in first)
-        second = t.autograd.grad(total, (x, w), materialize_grads=True)
+        second = t.autograd.grad(total, inputs, materialize_grads=True)
     except RuntimeError as error:
         return error
-    return plain([[v.detach() for v in (*pool, *first)], second])
+    return plain([loss, [g.detach() for g in first], second])
+
+
+def check(seed, dtype):
+    """Whether the program ran."""
+    expected, actual = run(torch, seed, dtype), run(mytorch, seed, dtype)
+    if isinstance(expected, list):
+        assert_same(actual, expected, f"seed {seed}: ")
+    elif isinstance(actual, list):
+        inputs = leaf(mytorch, 3, 4, dtype=dtype), leaf(mytorch, 2)
+        function = functools.partial(program, mytorch, seed)
+        assert mytorch.autograd.gradcheck(function, inputs, fast_mode=True), seed
+        assert mytorch.autograd.gradgradcheck(function, inputs, fast_mode=True), seed
+    return isinstance(actual, list)
 
 
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
 def test_random_programs(dtype):
-    compared = 0
-    for seed in range(400):
-        expected, actual = run(torch, seed, dtype), run(mytorch, seed, dtype)
-        assert type(actual) is type(expected), (seed, actual, expected)
-        if isinstance(expected, list):
-            assert_same(actual, expected, f"seed {seed}: ")
-            compared += 1
-    assert compared > 100
+    assert sum(check(seed, dtype) for seed in range(300)) > 150

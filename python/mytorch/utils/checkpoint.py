@@ -57,11 +57,12 @@ def _autocast_state(device_type: str) -> tuple[Any, bool]:
 
 
 class _Conditions:
-    """The autocast and random state in which a function first ran."""
+    """The default device, and the autocast and random state, in which a function first ran."""
 
     def __init__(self, preserve_rng_state: bool) -> None:
         self.autocast = {kind: _autocast_state(kind) for kind in ("cpu", "cuda")}
         self.cache_enabled = mytorch.is_autocast_cache_enabled()
+        self.device = mytorch.get_default_device()
         self.rng_state = mytorch.get_rng_state() if preserve_rng_state else None
 
     @contextlib.contextmanager
@@ -73,7 +74,7 @@ class _Conditions:
             for kind, state in self.autocast.items():
                 if state != _autocast_state(kind):
                     stack.enter_context(mytorch.amp.autocast(kind, *state, self.cache_enabled))
-            with mytorch.enable_grad():
+            with self.device, mytorch.enable_grad():
                 yield
 
 
