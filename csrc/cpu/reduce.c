@@ -82,6 +82,7 @@ static void fold_run(const Job *job, Fold *fold, const char *values, int64_t len
     }
     _Alignas(64) char buffer[BUFFER_BYTES];
     int64_t most = BUFFER_BYTES / (size * outputs);
+    most -= most > 8 ? most % 8 : 0; // the loops take eight at a time
     for (int64_t done = 0; done < length; done += most, fold->first += most) {
         fold->values = buffer;
         fold->length = min_int(most, length - done);
@@ -181,7 +182,8 @@ static void choose_tiles(Job *job, In in) {
     job->along_lines = outputs == 1 || (stride > 0 && (stride < spacing || spacing == 0));
     job->direct =
         in->dtype == job->work && (job->along_lines ? stride : spacing) == dtype_size(in->dtype);
-    int64_t most = job->direct ? MAX_WIDTH : MAX_WIDTH / 4;
+    int64_t most = job->direct ? MAX_WIDTH : BUFFER_BYTES / 8 / dtype_size(job->work);
+    most = min_int(most, MAX_WIDTH);
     if (job->along_lines)
         most = min_int(most, ceil_div(BUFFER_BYTES / dtype_size(job->work), max_int(length, 1)));
     job->across = ceil_div(outputs, most);

@@ -5,7 +5,7 @@
 #include "core/small_floats.h"
 #include "cpu/lines.h"
 
-enum { BLOCK = 256, FEW_ITEMS = 48, MAX_DIGIT_BITS = 11 };
+enum { BLOCK = 256, FEW_ITEMS = 48, CACHED_ITEMS = 1 << 16, MAX_DIGIT_BITS = 11 };
 enum { IN, VALUES, INDICES };
 
 typedef struct {
@@ -47,7 +47,52 @@ static void insertion_sort(Item *items, int64_t count) {
     }
 }
 
-// Returns whichever of the two arrays ends up sorted. Only the bits in which keys differ take passes.
+// Some bits of how far a key lies above the least.
+typedef struct {
+    uint64_t least;
+    int shift, bits;
+} Digit;
+
+INLINE int64_t digit_of(Item item, Digit digit) {
+    return (int64_t)((item.key - digit.least) >> digit.shift & ((1u << digit.bits) - 1));
+}
+
+// A stable counting sort by one digit. `ends` gets where each value of the digit ends.
+static void distribute(Item *to, const Item *from, int64_t count, Digit digit, int64_t *ends) {
+    memset(ends, 0, sizeof ends[0] << digit.bits);
+    for (int64_t i = 0; i < count; i++)
+        ends[digit_of(from[i], digit)]++;
+    for (int64_t value = 0, before = 0; value < 1 << digit.bits; value++) {
+        int64_t size = ends[value];
+        ends[value] = before;
+        before += size;
+    }
+    for (int64_t i = 0; i < count; i++)
+        to[ends[digit_of(from[i], digit)]++] = from[i];
+}
+
+static Item *sort_items(Item *items, Item *spare, int64_t count);
+
+typedef struct {
+    Item *items, *spare;
+    const int64_t *ends;
+} Buckets;
+
+// Sorts, in place, the buckets that start among the items begin..end.
+static Status sort_buckets(const void *context, int64_t begin, int64_t end) {
+    const Buckets *buckets = context;
+    for (int64_t i = 0, start = 0; start < end; start = buckets->ends[i++]) {
+        Item *bucket = buckets->items + start;
+        int64_t count = start < begin ? 0 : buckets->ends[i] - start;
+        Item *sorted = sort_items(bucket, buckets->spare + start, count);
+        if (sorted != bucket)
+            memcpy(bucket, sorted, count * sizeof(Item));
+    }
+    return STATUS_OK;
+}
+
+// Returns whichever of the two arrays ends up sorted. Only the bits in which keys differ take
+// passes. A long line is first split by its top digit, into buckets for the cache and the threads.
 static Item *sort_items(Item *items, Item *spare, int64_t count) {
     if (count <= FEW_ITEMS) {
         insertion_sort(items, count);
@@ -63,19 +108,15 @@ static Item *sort_items(Item *items, Item *spare, int64_t count) {
         return items;
     int low = __builtin_ctzll(varying), high = 64 - __builtin_clzll(most - least);
     int widest = (int)min_int(MAX_DIGIT_BITS, 64 - __builtin_clzll(count));
-    int bits = (int)ceil_div(high - low, ceil_div(high - low, widest)), mask = (1 << bits) - 1;
-    int64_t starts[1 << MAX_DIGIT_BITS];
+    int64_t ends[1 << MAX_DIGIT_BITS];
+    if (count > CACHED_ITEMS && high - low > widest) {
+        distribute(spare, items, count, (Digit){least, high - widest, widest}, ends);
+        parallel_for(count, GRAIN, sort_buckets, &(Buckets){spare, items, ends});
+        return spare;
+    }
+    int bits = (int)ceil_div(high - low, ceil_div(high - low, widest));
     for (int shift = low; shift < high; shift += bits) {
-        memset(starts, 0, sizeof starts[0] << bits);
-        for (int64_t i = 0; i < count; i++)
-            starts[(items[i].key - least) >> shift & mask]++;
-        for (int64_t digit = 0, before = 0; digit <= mask; digit++) {
-            int64_t size = starts[digit];
-            starts[digit] = before;
-            before += size;
-        }
-        for (int64_t i = 0; i < count; i++)
-            spare[starts[(items[i].key - least) >> shift & mask]++] = items[i];
+        distribute(spare, items, count, (Digit){least, shift, bits}, ends);
         Item *sorted = spare;
         spare = items;
         items = sorted;
@@ -102,7 +143,8 @@ static Item *first_items(const SortJob *job, const char *line, Item *items, Item
             if ((keys[i] ^ flip) > worst)
                 continue;
             if (UNLIKELY(count == job->capacity)) {
-                memmove(items, sort_items(items, spare, count), wanted * sizeof(Item));
+                if (sort_items(items, spare, count) == spare)
+                    memcpy(items, spare, wanted * sizeof(Item));
                 count = wanted;
                 worst = items[wanted - 1].key;
             }
@@ -150,6 +192,6 @@ KERNEL(sort, Out values, Out indices, In in, int dim, bool descending) {
     lines_init(&job.lines, dim, 3, (const Array *[]){in, values, indices});
     int64_t length = job.lines.lengths[IN], wanted = job.lines.lengths[VALUES];
     job.descending = descending;
-    job.capacity = wanted < length / 4 ? min_int(3 * wanted + 8, length) : length;
+    job.capacity = wanted >= length / 4 ? length : wanted <= 8 ? wanted + 1 : 3 * wanted;
     return parallel_for(job.lines.starts.numel, grain_for(4 * length), sort_lines, &job);
 }

@@ -95,10 +95,11 @@ static Tensor *named_norm(Tensor *self, const char *p, IntList dim, bool keepdim
 
 /* op _channel_window_mean(Tensor self, int size, int before) -> Tensor
  *   The mean over `size` channels, `before` of them earlier ones, with zeros beyond the ends.
+ *   That of integers is rounded down.
  *   forms:     none
  *   let last:  transpose(self, 1, -1)
- *   let means: mean(unfold(constant_pad_nd(last, [before, size - 1 - before]), -1, size, 1), [-1])
- *   is:        transpose(means, 1, -1)
+ *   let sums:  sum(unfold(constant_pad_nd(last, [before, size - 1 - before]), -1, size, 1), [-1])
+ *   is:        transpose(sums / size if self.dtype != DTYPE_INT64 else floor_divide(sums, size), 1, -1)
  */
 
 /* op _damp_by_neighbours(Tensor self, int size, int before, float alpha, float beta, float k)
@@ -124,9 +125,10 @@ static Tensor *local_response_norm(Tensor *self, int64_t size, double alpha, dou
                     size);
     if (self->numel == 0)
         return RETAIN(self);
+    TRY(self->dtype == DTYPE_INT64 || check_kind("local_response_norm", self, KIND_FLOATING));
     OWNED Tensor *wide = TRY(widened(self));
     OWNED Tensor *result = TRY(mt__damp_by_neighbours(wide, size, size / 2, alpha, beta, k));
-    return is_inexact(self->dtype) ? mt_type_as(result, self) : RETAIN(result);
+    return is_floating(self->dtype) ? mt_type_as(result, self) : RETAIN(result);
 }
 
 /* op _logsumexp(Tensor self, int[]? dim, bool keepdim) -> Tensor

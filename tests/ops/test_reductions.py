@@ -119,6 +119,30 @@ def test_long_sorts_are_stable(dtype, descending):
         assert_match(ours.topk(k, largest=descending).indices, expected.indices[:, :k])
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64", "bfloat16"])
+def test_a_line_that_is_split_into_buckets_sorts_stably(dtype):
+    ours, theirs = pair(200_001, dtype=dtype)
+    assert_match(ours.sort(), theirs.sort(stable=True))
+
+
+def test_softmax_reaches_subnormals_and_exact_zeros():
+    result = mytorch.tensor([0, -95, -130, -np.inf], dtype=mytorch.float32).softmax(0).tolist()
+    assert result == [1, pytest.approx(np.exp(-95), rel=1e-3, abs=0), 0, 0]
+
+
+def test_results_do_not_depend_on_the_thread_count():
+    x, results, before = pair(3001, 130)[0], [], mytorch.get_num_threads()
+    try:
+        for threads in (1, 3):
+            mytorch.set_num_threads(threads)
+            weight = mytorch.ones(130, requires_grad=True)
+            mytorch.layer_norm(x, (130,), weight).backward(x)
+            results.append([t.tolist() for t in (x.sum(), x.sum(0), x.norm(), weight.grad)])
+    finally:
+        mytorch.set_num_threads(before)
+    assert results[0] == results[1]
+
+
 def test_sorting_spans_the_whole_range_of_int64():
     values = [-(2**63), 2**63 - 1, 0, -1] * 20
     assert mytorch.tensor(values).sort().values.tolist() == sorted(values)

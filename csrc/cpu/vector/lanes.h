@@ -14,12 +14,12 @@
         int64_t at_ = (begin), end_ = (end);                                                       \
         if (end_ - at_ >= 8) {                                                                     \
             if (end_ - at_ >= 32) {                                                                \
-                START_LANES(many_, i, term);                                                       \
+                START_LANES(type, combine, many_, i, term);                                        \
                 FOLD_STEPS(type, combine, many_, i, term);                                         \
                 EACH_LANE(16, many_[lane_] = combine(many_[lane_], many_[lane_ + 16]));            \
                 EACH_LANE(8, few_[lane_] = combine(many_[lane_], many_[lane_ + 8]));               \
             } else {                                                                               \
-                START_LANES(few_, i, term);                                                        \
+                START_LANES(type, combine, few_, i, term);                                         \
             }                                                                                      \
             FOLD_STEPS(type, combine, few_, i, term);                                              \
             EACH_LANE(4, few_[lane_] = combine(few_[lane_], few_[lane_ + 4]));                     \
@@ -37,8 +37,10 @@
 #define EACH_LANE(count, ...)                                                                      \
     SIMD for (int64_t lane_ = 0; lane_ < (count); lane_++) { __VA_ARGS__; }
 
-#define START_LANES(lanes, i, term)                                                                \
-    EACH_LANE(COUNT_OF(lanes), int64_t i = at_ + lane_; (lanes)[lane_] = (term));                  \
+// A plain copy would become a memcpy in halves, and the first whole load would then stall.
+#define START_LANES(type, combine, lanes, i, term)                                                 \
+    EACH_LANE(COUNT_OF(lanes), int64_t i = at_ + lane_; type term_ = (term);                       \
+              (lanes)[lane_] = combine(folded_, term_));                                           \
     at_ += COUNT_OF(lanes)
 
 #define FOLD_STEPS(type, combine, lanes, i, term)                                                  \

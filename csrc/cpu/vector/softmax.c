@@ -18,6 +18,17 @@ typedef struct {
     int64_t width, per_group; // lines in a tile, and tiles in a group
 } Job;
 
+// exp(x) * 2^64 for x <= 0. The factor, which cancels, spares the steps that subnormals need.
+INLINE float scaled_exp_float(float x) {
+    const float vanishing = -132.4f; // here the power of two has an exponent field of 0
+    x = vanishing > x ? vanishing : x;
+    float rounded = round_to_ln2(x);
+    return exp_reduced(rest_of_ln2(x, rounded)) * power_of_two(rounded, 64);
+}
+
+#define scaled_exp(x) FOR_REAL(x, scaled_exp_float, exp)(x)
+#define log_of_scaled(x) mt_log((x) * FOR_REAL(x, 0x1p-64f, 1))
+
 #define real float
 #include "cpu/vector/softmax_loops.h"
 #undef real

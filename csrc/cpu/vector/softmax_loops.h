@@ -5,10 +5,9 @@ static void TYPED(forward_line)(real *out, const real *x, int64_t length, bool l
                                 real *spare) {
     real top = FOLD_LINE(real, LARGER, -INFINITY, i, 0, length, x[i]); // a NaN spreads by the sum
     real *powers = logarithm ? spare : out;
-    SIMD for (int64_t i = 0; i < length; i++) powers[i] = mt_exp(x[i] - top);
-    real total = SUM_LINE(real, i, length, powers[i]);
+    real total = SUM_LINE(real, i, length, powers[i] = scaled_exp(x[i] - top));
     if (logarithm) {
-        real shift = mt_log(total);
+        real shift = log_of_scaled(total);
         SIMD for (int64_t i = 0; i < length; i++) out[i] = x[i] - top - shift;
     } else {
         real scale = 1 / total;
@@ -30,18 +29,18 @@ static void TYPED(backward_line)(real *out, const real *x, const real *grad, int
 // These two work in place on WIDTH lines side by side.
 static void TYPED(forward_columns)(real (*x)[WIDTH], int64_t length, bool logarithm) {
     real top[WIDTH], total[WIDTH] = {0};
-    memcpy(top, x[0], sizeof top);
-    for (int64_t i = 1; i < length; i++)
+    SIMD for (int j = 0; j < WIDTH; j++) top[j] = -INFINITY;
+    for (int64_t i = 0; i < length; i++)
         SIMD for (int j = 0; j < WIDTH; j++) top[j] = LARGER(top[j], x[i][j]);
     for (int64_t i = 0; i < length; i++) {
         SIMD for (int j = 0; j < WIDTH; j++) {
-            real shifted = x[i][j] - top[j], power = mt_exp(shifted);
+            real shifted = x[i][j] - top[j], power = scaled_exp(shifted);
             total[j] += power;
             x[i][j] = logarithm ? shifted : power;
         }
     }
     if (logarithm) {
-        SIMD for (int j = 0; j < WIDTH; j++) total[j] = mt_log(total[j]);
+        SIMD for (int j = 0; j < WIDTH; j++) total[j] = log_of_scaled(total[j]);
         for (int64_t i = 0; i < length; i++)
             SIMD for (int j = 0; j < WIDTH; j++) x[i][j] -= total[j];
     } else {

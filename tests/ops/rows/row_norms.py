@@ -33,6 +33,6 @@ row(
     "F.local_response_norm",
     case(T(2, 5, 3), 2, 0.5),
     case(T(1, 4, 2, 3), 5, 0.5, 2, 3),
-    dtypes=FLOATS,
+    dtypes=(*FLOATS, "int64"),
     errors=[case(T(2, 3), 1)],
 )
