@@ -73,9 +73,7 @@ static Tensor *attention_weights(Tensor *query, Tensor *key, Tensor *mask, bool 
     REPLACE(scores, TRY(mt_add(scores, mask)));
     // Softmax would make NaN of a row that is all -inf, and so would its derivative.
     OWNED Tensor *hidden = TRY(mt_isneginf(scores));
-    OWNED Tensor *seen = TRY(mt_logical_not(hidden));
-    REPLACE(seen, TRY(mt_sum(seen, INTS(-1), KEEP_DIM, DTYPE_NONE)));
-    OWNED Tensor *blind = TRY(mt_logical_not(seen));
+    OWNED Tensor *blind = TRY(mt_all(hidden, INTS(-1), KEEP_DIM));
     REPLACE(scores, TRY(mt_masked_fill(scores, blind, scalar_int(0))));
     OWNED Tensor *weights = TRY(mt_softmax(scores, -1, DTYPE_NONE));
     return mt_masked_fill(weights, blind, scalar_int(0));

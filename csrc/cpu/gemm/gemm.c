@@ -73,7 +73,7 @@ static Status multiply_floats(const Gemm *p) {
     bool large = p->a.dtype == DTYPE_FLOAT32 && work_of(p) >= FLOAT32_LIBRARY_WORK &&
                  min_int(p->m, p->n) >= LIBRARY_SIDE;
     bool native = cpu_isa == ISA_AVX512 && p->a.dtype != DTYPE_FLOAT32 &&
-                  work_of(p) >= NATIVE_16_BIT_WORK && p->a.dtype == DTYPE_BFLOAT16;
+                  work_of(p) >= NATIVE_16_BIT_WORK && onednn_is_native(p->a.dtype);
     bool done = false;
     if (large || native)
         TRY_STATUS(cpu_gemm_onednn(p, &done));
