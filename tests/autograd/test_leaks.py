@@ -85,5 +85,6 @@ def test_nothing_is_left_behind(name):
         gc.collect(1)
         return sys.getallocatedblocks(), sys.getrefcount(x)
 
-    (blocks, references), (blocks_later, references_later) = after(1000), after(1000)
+    blocks, references = after(2500)  # fills the interpreter's free lists
+    blocks_later, references_later = after(1000)
     assert blocks_later - blocks < 500 and references_later == references

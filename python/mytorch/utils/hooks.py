@@ -7,6 +7,8 @@ from typing import Any
 
 __all__ = ["RemovableHandle", "unserializable_hook"]
 
+_next_id = 0  # not on the class: each write there would invalidate its cached lookups
+
 
 class RemovableHandle:
     """Removes the entry `id` from a table of hooks, and from the `extra_dict` tables beside it.
@@ -14,14 +16,13 @@ class RemovableHandle:
     It does not keep the tables alive. As a context manager, it removes the hook on exit.
     """
 
-    next_id = 0
-
     def __init__(self, hooks_dict: Any, *, extra_dict: Any = None) -> None:
         extras = [extra_dict] if isinstance(extra_dict, dict) else extra_dict or ()
-        self._attach(hooks_dict, RemovableHandle.next_id, extras)
+        self._attach(hooks_dict, _next_id, extras)
 
     def _attach(self, table: Any, key: int, extras: Any) -> None:
-        RemovableHandle.next_id = max(key + 1, RemovableHandle.next_id)
+        global _next_id
+        _next_id = max(key + 1, _next_id)
         self.hooks_dict_ref = weakref.ref(table)
         self.id = key
         self.extra_dict_ref = tuple(map(weakref.ref, extras))
