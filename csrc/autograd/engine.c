@@ -73,7 +73,18 @@ static void capture(const Pass *pass, const Task *task) {
         inputs[i].grad = RETAIN(pass->grads[task->first_grad + inputs[i].edge.index]);
 }
 
+// Formulas rely on the shape, but Python code can replace the data of a gradient that is waiting.
+static inline bool check_grads(const Node *node, Tensor **grads) {
+    for (int i = 0; i < node->n_outputs; i++)
+        if (grads[i] && UNLIKELY(!describes(&node->outputs[i], grads[i])))
+            return fail(PyExc_RuntimeError, "a hook made gradient %d of %s %s %s, instead of %s %s",
+                        i, node_name(node), dtype_name(grads[i]->dtype), SHAPE_TEXT(grads[i]),
+                        dtype_name(node->outputs[i].dtype), INTS_TEXT(node->outputs[i].sizes));
+    return true;
+}
+
 static inline bool run_node(Pass *pass, Node *node, Tensor **grads) {
+    TRY(check_grads(node, grads));
     Tasks *tasks = &pass->tasks;
     for (int i = 0; i < node->n_edges; i++) {
         Node *next = node->edges[i].node;

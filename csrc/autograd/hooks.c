@@ -69,16 +69,6 @@ static bool accept_answer(Tensor **grad, PyObject *answer, PyObject *hook) {
     return true;
 }
 
-// A hook can reshape a gradient in place, or replace its data. Formulas rely on the shape.
-static bool check_grads(const Node *node, Tensor **grads) {
-    for (int i = 0; i < node->n_outputs; i++)
-        if (grads[i] && !describes(&node->outputs[i], grads[i]))
-            return fail(PyExc_RuntimeError, "a hook made gradient %d of %s %s %s, instead of %s %s",
-                        i, node_name(node), dtype_name(grads[i]->dtype), SHAPE_TEXT(grads[i]),
-                        dtype_name(node->outputs[i].dtype), INTS_TEXT(node->outputs[i].sizes));
-    return true;
-}
-
 static bool run_hooks_on(Tensor **grad, PyObject *table) {
     OWNED PyObject *hooks = TRY(listed(table));
     for (Py_ssize_t i = 0; i < PyList_GET_SIZE(hooks); i++) {
@@ -108,7 +98,7 @@ bool run_tensor_hooks(Node *node, Tensor **grads) {
             TRY(give_to_retainer(retainer, grads[i]));
         TRY(!PyErr_Occurred());
     }
-    return check_grads(node, grads);
+    return true;
 }
 
 static bool accept_answers(Tensor **grads, int count, PyObject *answer, PyObject *hook) {
@@ -139,7 +129,7 @@ bool run_node_hooks(Node *node, NodeExtra kind, Tensor **grads, int count, Tenso
         if (answer != Py_None)
             TRY(accept_answers(grads, count, answer, hook));
     }
-    return received || check_grads(node, grads);
+    return true;
 }
 
 bool run_accumulate_hooks(Tensor *leaf) {

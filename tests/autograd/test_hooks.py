@@ -112,9 +112,13 @@ def test_bad_hooks_are_refused(t):
         return y.grad
 
 
-def test_a_hook_that_reshapes_its_gradient_in_place_is_refused():
-    y = leaf(mt, 4).tanh()
-    y.register_hook(lambda g: setattr(g, "data", mt.ones(1)))
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_hook_that_reshapes_a_gradient_in_place_is_refused(when):
+    y = leaf(mt, 4).tanh().tanh()
+    if when == "before":
+        y.register_hook(lambda g: setattr(g, "data", mt.ones(1)))
+    else:
+        y.grad_fn.register_hook(lambda ins, outs: setattr(ins[0], "data", mt.ones(1)))
     with pytest.raises(RuntimeError, match=r"instead of float64 \[4\]"):
         (y * 2).sum().backward()
 
