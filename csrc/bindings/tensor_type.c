@@ -100,6 +100,8 @@ PyTypeObject TensorBaseType = {
 static PyObject *init_subclass(PyObject *cls, PyObject *args, PyObject *keywords) {
     if (tensor_class && !PyType_IsSubtype((PyTypeObject *)cls, tensor_class))
         return fail(PyExc_RuntimeError, "Cannot subclass _TensorBase directly: subclass Tensor");
+    if (((PyTypeObject *)cls)->tp_as_sequence) // or C code would take a 0-d tensor for a sequence
+        ((PyTypeObject *)cls)->tp_as_sequence->sq_item = NULL;
     OWNED PyObject *parent =
         TRY(PyObject_CallFunctionObjArgs((PyObject *)&PySuper_Type, &TensorBaseType, cls, NULL));
     OWNED PyObject *inherited = TRY(PyObject_GetAttrString(parent, "__init_subclass__"));
@@ -137,7 +139,6 @@ static bool set_tensor_class(PyObject *cls) {
             "the tensor class is set once, to a direct subclass of TensorBase without slots");
     tensor_class = RETAIN(type);
     type->tp_dealloc = tensor_dealloc;
-    type->tp_as_sequence->sq_item = NULL; // or C code would take a 0-d tensor for a sequence
     return true;
 }
 

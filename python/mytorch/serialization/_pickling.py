@@ -118,7 +118,16 @@ def default_restore_location(storage: UntypedStorage, location: Any) -> UntypedS
     return storage.to(device=location)
 
 
-class _RestrictedUnpickler(pickle._Unpickler):
+class _LoadsStorages:
+    """The C unpickler looks up `persistent_load` as it is made, so this forwards to a field."""
+
+    restore_storage: Callable[[Any], Any]
+
+    def persistent_load(self, fields: Any) -> Any:
+        return self.restore_storage(fields)
+
+
+class _RestrictedUnpickler(_LoadsStorages, pickle._Unpickler):
     """Builds only what the allowlist names, and changes no class, function or constant."""
 
     dispatch = dict(pickle._Unpickler.dispatch)
@@ -195,14 +204,12 @@ class Loading:
             return TypedStorage(wrap_storage=self.restored[wanted.key], dtype=wanted.dtype)
 
         unpickler = self._unpickler(file, **self._options)
-        unpickler.persistent_load = persistent_load
+        unpickler.restore_storage = persistent_load
         return unpickler.load()
 
 
 def _renaming(base: Any) -> Any:
-    class Unpickler(base):
-        persistent_load: Any = None  # assignable: some versions of the C class refuse that
-
+    class Unpickler(_LoadsStorages, base):
         def find_class(self, module: str, name: str) -> Any:
             return (
                 _names.find(module, name)

@@ -1,0 +1,3 @@
+"""What each back end offers on this machine."""
+
+from . import cpu
