@@ -39,7 +39,7 @@ def parameters(lib, dtype="float64"):
     values = [
         lib.tensor(rng.normal(size=shape)).to(getattr(lib, dtype)) for shape in [(3, 4), (5,), ()]
     ]
-    return [value.requires_grad_() for value in (values[0].t(), *values[1:])]
+    return [value.requires_grad_() for value in values]
 
 
 def train(optimizer, steps):
