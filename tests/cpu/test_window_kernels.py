@@ -16,7 +16,7 @@ def results(lib, call, arrays, dtype, channels_last, widen=False):
         leaf = lib.tensor(array).to(getattr(lib, dtype))
         if channels_last and leaf.dim() > 3:
             layout = lib.channels_last if leaf.dim() == 4 else lib.channels_last_3d
-            leaf = leaf.contiguous(memory_format=layout)
+            leaf = leaf.clone(memory_format=layout)
         leaves.append((leaf.double() if widen else leaf).requires_grad_())
     output = call(lib.nn.functional, *leaves)
     grad = lib.tensor(np.random.default_rng(1).integers(-8, 9, output.shape) / 8).to(output.dtype)

@@ -65,6 +65,7 @@ static Status run_with_gemm(ConvolutionJob *job) {
 }
 
 static Status run_fastest(ConvolutionJob *job) {
+    TRY_STATUS(cpu_convolve_with_winograd(job));
     TRY_STATUS(cpu_convolve_with_onednn(job));
     return run_with_gemm(job);
 }
@@ -81,7 +82,8 @@ static Status run_job(ConvolutionJob job) {
                 TRY_STATUS(cpu_fill(results[i], scalar_int(0)));
         return STATUS_OK;
     }
-    if (arithmetic_dtype(job.dtype) != DTYPE_FLOAT32 || work < TINY_WORK)
+    // With a single input channel, oneDNN's weight gradient takes six times as long.
+    if (arithmetic_dtype(job.dtype) != DTYPE_FLOAT32 || work < TINY_WORK || c->in_channels == 1)
         return run_with_gemm(&job);
     bool native = job.dtype != DTYPE_FLOAT32 && onednn_is_native(job.dtype);
     return run_prepared(&job, native ? job.dtype : DTYPE_FLOAT32, false, run_fastest);

@@ -109,3 +109,41 @@ ROUTINE(void, scatter_patches, const Patches *patches) {
     else
         move_patches(patches, real_dtype(patches->dtype), dtype_size(patches->dtype));
 }
+
+typedef struct {
+    Patches all;
+    void (*move)(const Patches *patches);
+} Unfolding;
+
+static Status move_planes(const void *context, int64_t begin, int64_t end) {
+    const Unfolding *u = context;
+    Patches part = u->all;
+    int64_t size = dtype_size(part.dtype);
+    part.channels = end - begin;
+    part.image = (char *)part.image + begin * WINDOW_VOLUME(part.window, input) * size;
+    part.columns = (char *)part.columns + begin * WINDOW_VOLUME(part.window, kernel) *
+                                              WINDOW_VOLUME(part.window, output) * size;
+    u->move(&part);
+    return STATUS_OK;
+}
+
+static Status move_all(const Array *image, const Array *columns, const Window *window,
+                       void (*move)(const Patches *patches)) {
+    if (columns->numel == 0)
+        return STATUS_OK;
+    int64_t work = WINDOW_VOLUME(window, kernel) * WINDOW_VOLUME(window, output);
+    Unfolding u = {{window, image->dtype, 0, 0, window->axes[0].output * window->axes[1].output,
+                    image->data, columns->data},
+                   move};
+    return parallel_for(columns->numel / work, grain_for(work), move_planes, &u);
+}
+
+// Both are contiguous. `columns` has a row for each plane of `image` and tap of the window.
+KERNEL(im2col, Out columns, In image, const Window *window) {
+    return move_all(image, columns, window, cpu_gather_patches);
+}
+
+// The reverse, which adds to `image`. The dtype is int64 or an inexact arithmetic type.
+KERNEL(col2im, Out image, In columns, const Window *window) {
+    return move_all(image, columns, window, cpu_scatter_patches);
+}

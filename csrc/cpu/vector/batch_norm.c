@@ -5,9 +5,10 @@
 
 #include "cpu/vector/lanes.h"
 
-enum { PIECE = 2048 }; // elements that are converted from 16 bits at a time
+enum { PIECE = 2048 };    // elements that are converted from 16 bits at a time
+enum { LEAST_ROW = 256 }; // shorter rows of channels are joined
 
-// The data is rows that are each a plane of one channel, or have one element of every channel.
+// The data is rows that are each a plane of one channel, or that cycle through the channels.
 // With `out`, a pass writes (input - center) * scale + offset, or (that + grad) * grad_scale.
 // Otherwise it sums a factor, which is grad or else input - center, and that times input - center.
 typedef struct {
@@ -16,8 +17,9 @@ typedef struct {
     DType type;
     bool planar;
     int64_t channels, row, parts;
-    void *center, *scale, *offset, *grad_scale; // for each channel, in `type`
-    double *sums;                               // two for each part and channel
+    int64_t slots; // the channels, repeated as often as a row repeats them
+    void *center, *scale, *offset, *grad_scale; // for each slot, in `type`
+    double *sums;                               // two for each part and slot
 } Pass;
 
 // A run within one row. It starts at `channel`, and stays there if the pass is planar.
@@ -61,7 +63,7 @@ static void run_part(const Pass *p, int64_t part) {
             Segment segment = {input + done * size, grad ? grad + done * size : NULL,
                                out ? out + done * size : NULL, p->planar ? plane : column, length};
             (p->type == DTYPE_FLOAT32 ? run_segment_float : run_segment_double)(
-                p, segment, p->sums + 2 * part * p->channels);
+                p, segment, p->sums + 2 * part * p->slots);
             if ((column += length) == p->row) {
                 column = 0;
                 plane = plane + 1 == p->channels ? 0 : plane + 1;
@@ -88,14 +90,15 @@ static Status pass_init(Pass *p, In input) {
     p->channels = input->sizes[1];
     int64_t plane = product(input->sizes, 2, input->ndim);
     p->planar = input->contiguous && plane > 1;
-    p->row = p->planar ? plane : p->channels;
+    p->slots = p->planar ? p->channels : round_up(min_int(LEAST_ROW, input->numel), p->channels);
+    p->row = p->planar ? plane : p->slots;
     p->parts = max_int(min_int(available_threads(), input->numel / GRAIN), 1);
     void **coefficients[] = {&p->center, &p->scale, &p->offset, &p->grad_scale};
     int64_t rows = 2 * p->parts + COUNT_OF(coefficients);
-    p->sums = TRY_SCRATCH(rows * p->channels, sizeof(double));
-    memset(p->sums, 0, rows * p->channels * sizeof(double));
+    p->sums = TRY_SCRATCH(rows * p->slots, sizeof(double));
+    memset(p->sums, 0, rows * p->slots * sizeof(double));
     for (int i = 0; i < COUNT_OF(coefficients); i++)
-        *coefficients[i] = p->sums + (2 * p->parts + i) * p->channels;
+        *coefficients[i] = p->sums + (2 * p->parts + i) * p->slots;
     return STATUS_OK;
 }
 
@@ -103,8 +106,11 @@ static Status pass_init(Pass *p, In input) {
 static Status sum_channels(Pass *p) {
     TRY_STATUS(parallel_for(p->parts, 1, run_parts, p));
     for (int64_t part = 1; part < p->parts; part++)
-        for (int64_t i = 0; i < 2 * p->channels; i++)
-            p->sums[i] += p->sums[2 * part * p->channels + i];
+        for (int64_t i = 0; i < 2 * p->slots; i++)
+            p->sums[i] += p->sums[2 * part * p->slots + i];
+    for (double *sums = p->sums; sums < p->sums + 2 * p->slots; sums += p->slots)
+        for (int64_t i = p->slots - 1; i >= p->channels; i--)
+            sums[i - p->channels] += sums[i];
     return STATUS_OK;
 }
 
@@ -115,9 +121,13 @@ static Status map_elements(Pass *p, Out out) {
 
 // Returns the value as it was stored.
 static double set_coefficient(const Pass *p, void *coefficients, int64_t channel, double value) {
-    if (p->type == DTYPE_FLOAT32)
-        return ((float *)coefficients)[channel] = (float)value;
-    return ((double *)coefficients)[channel] = value;
+    for (int64_t slot = channel; slot < p->slots; slot += p->channels) {
+        if (p->type == DTYPE_FLOAT32)
+            ((float *)coefficients)[slot] = (float)value;
+        else
+            ((double *)coefficients)[slot] = value;
+    }
+    return p->type == DTYPE_FLOAT32 ? (float)value : value;
 }
 
 static double value_at(In array, int64_t index) {
@@ -157,7 +167,7 @@ KERNEL(batch_norm, Out out, Out mean, Out invstd, Out updated_mean, Out updated_
         TRY_STATUS(sum_channels(&p));
     }
     for (int64_t c = 0; c < p.channels; c++) {
-        double gap = p.sums[c] / count, spread = p.sums[p.channels + c] - p.sums[c] * gap;
+        double gap = p.sums[c] / count, spread = p.sums[p.slots + c] - p.sums[c] * gap;
         double center = entry(fixed_mean, c, sample_of(input, c) + gap);
         double variance = entry(fixed_var, c, spread < 0 ? 0 : spread / count);
         double inverse = !fixed_var && variance + eps == 0 ? 0 : 1 / sqrt(variance + eps);
@@ -189,7 +199,7 @@ KERNEL(batch_norm_backward, Out grad_input, Out grad_weight, Out grad_bias, In g
         TRY_STATUS(sum_channels(&p));
     for (int64_t c = 0; c < p.channels; c++) {
         double inverse = entry(invstd, c, 0), scale = inverse * entry(weight, c, 1);
-        double total = p.sums[c], along = p.sums[p.channels + c] * inverse;
+        double total = p.sums[c], along = p.sums[p.slots + c] * inverse;
         set_entry(grad_weight, c, along);
         set_entry(grad_bias, c, total);
         if (training) {

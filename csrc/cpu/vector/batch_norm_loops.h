@@ -21,10 +21,17 @@ static void TYPED(sum_plane)(const Pass *p, Segment s, double *first, double *se
 static void TYPED(sum_across)(const Pass *p, Segment s, double *first, double *second) {
     const real *x = s.input, *grad = s.grad;
     COEFFICIENTS(center);
-    SIMD for (int64_t i = 0; i < s.length; i++) {
-        double gap = x[i] - center[i], factor = grad ? grad[i] : gap;
-        first[i] += factor;
-        second[i] += factor * gap;
+    if (grad) {
+        SIMD for (int64_t i = 0; i < s.length; i++) {
+            first[i] += grad[i];
+            second[i] += grad[i] * (x[i] - center[i]);
+        }
+    } else {
+        SIMD for (int64_t i = 0; i < s.length; i++) {
+            double gap = x[i] - center[i];
+            first[i] += gap;
+            second[i] += gap * gap;
+        }
     }
 }
 
@@ -55,9 +62,9 @@ static void TYPED(run_segment)(const Pass *p, Segment s, double *sums) {
     else if (s.out)
         TYPED(map)(p, s, 1);
     else if (p->planar)
-        TYPED(sum_plane)(p, s, sums + s.channel, sums + p->channels + s.channel);
+        TYPED(sum_plane)(p, s, sums + s.channel, sums + p->slots + s.channel);
     else
-        TYPED(sum_across)(p, s, sums + s.channel, sums + p->channels + s.channel);
+        TYPED(sum_across)(p, s, sums + s.channel, sums + p->slots + s.channel);
 }
 
 #undef COEFFICIENTS

@@ -76,3 +76,18 @@ row(
     dtypes=FLOATS,
     slack=4,
 )
+row(
+    "F.unfold",
+    case(T(2, 3, 6, 5), (3, 2), (1, 2), (2, 1), (2, 1)),
+    case(T(2, 4, 4), 2),
+    case(T(0, 2, 4, 4), 2),
+    dtypes=(*FLOATS, *COMPLEX, "bool"),
+    errors=[case(T(2, 3, 4, 4), 5), case(T(1, 1, 1, 4, 4), 2), case(T(1, 4, 4), 2, stride=0)],
+)
+row(
+    "F.fold",
+    case(T(2, 12, 20), (6, 5), (3, 2), (1, 2), (2, 1), (2, 1)),
+    case(T(8, 9), 4, 2),
+    dtypes=(*FLOATS, *COMPLEX, "bool"),
+    errors=[case(T(2, 12, 8), 4, 2), case(T(2, 11, 9), 4, 2)],
+)

@@ -1,4 +1,4 @@
-"""Convolutions."""
+"""Convolutions, and the patches that they read."""
 
 from mytorch._C._functions import (
     conv1d,
@@ -8,6 +8,7 @@ from mytorch._C._functions import (
     conv_transpose2d,
     conv_transpose3d,
 )
+from mytorch._C._nn import fold, unfold
 
 __all__ = [
     "conv1d",
@@ -16,4 +17,6 @@ __all__ = [
     "conv_transpose1d",
     "conv_transpose2d",
     "conv_transpose3d",
+    "fold",
+    "unfold",
 ]
