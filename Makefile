@@ -43,6 +43,7 @@ sanitize: build
 test-all: test lint conformance sanitize
 
 benchmark: build
+	$(DEV)/python benchmarks/startup.py
 	$(DEV)/python benchmarks/run.py $(ARGS)
 
 clean:

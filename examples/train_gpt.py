@@ -1,6 +1,7 @@
 """Trains a small character GPT on a text file with mixed precision, and samples from it."""
 
 import codecs
+import unicodedata
 import zlib
 from pathlib import Path
 
@@ -71,6 +72,7 @@ def read_text(path: Path, encoding: str | None) -> str:
     if "\0" in text:
         raise InputError(f"{path} has NUL characters: it is binary, or needs --encoding utf-16-le")
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = unicodedata.normalize("NFC", text)  # an accented letter is one character
     if len(text) <= CONTEXT:
         raise InputError(
             f"{path} has {len(text)} characters, but at least {CONTEXT + 1} are needed"
@@ -117,7 +119,7 @@ def main() -> None:
     text = read_text(options.text, options.encoding)
     alphabet = sorted(set(text))
     numbers = {character: number for number, character in enumerate(alphabet)}
-    prompt = options.prompt or text[0]
+    prompt = unicodedata.normalize("NFC", options.prompt or text[0])
     if unknown := sorted(set(prompt) - set(alphabet)):
         raise InputError(f"the prompt has characters that the text lacks: {unknown}")
 
