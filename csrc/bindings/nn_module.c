@@ -14,10 +14,10 @@ enum { MEMBER_TABLE_COUNT = 3, HOOK_TABLE_COUNT = 4 };
 
 static struct {
     PyObject *member_tables[MEMBER_TABLE_COUNT], *hook_tables[HOOK_TABLE_COUNT];
-    PyObject *getattr, *getattribute, *forward, *call_impl;
+    PyObject *getattr, *getattribute, *call, *call_impl, *forward;
 } names;
 
-static PyObject *stock_getattr, *stock_getattribute, *stock_call_impl;
+static PyObject *stock_getattr, *stock_getattribute, *stock_call, *stock_call_impl;
 static PyObject *note_failure, *global_hook_tables;
 
 // Attributes
@@ -105,17 +105,24 @@ COLD static void annotate_error(PyObject *self) {
     PyErr_Restore(type, error, traceback);
 }
 
-static PyObject *module_call(PyObject *self, PyObject *const *args, Py_ssize_t count,
-                             PyObject *keywords) {
-    if (!global_hook_tables)
-        return fail(PyExc_RuntimeError, "mytorch.nn has not been imported");
+static PyObject *call_module(PyObject *self, PyObject *args, PyObject *kwargs) {
     OWNED PyObject *fields = TRY(PyObject_GenericGetDict(self, NULL));
     PyObject *name = is_plain_call(self, fields) ? names.forward : names.call_impl;
     OWNED PyObject *method = TRY(PyObject_GetAttr(self, name));
-    PyObject *result = PyObject_Vectorcall(method, args, count, keywords);
+    PyObject *result = PyObject_Call(method, args, kwargs);
     if (UNLIKELY(!result))
         annotate_error(self);
     return result;
+}
+
+// Module.__call__. Like __getattr__, it gives a class that does not override it a direct slot.
+static PyObject *module_call(PyObject *self, PyObject *args, PyObject *kwargs) {
+    PyTypeObject *type = Py_TYPE(self);
+    if (!global_hook_tables)
+        return fail(PyExc_RuntimeError, "mytorch.nn has not been imported");
+    if (_PyType_Lookup(type, names.call) == stock_call)
+        type->tp_call = call_module;
+    return call_module(self, args, kwargs);
 }
 
 /* def _set_module_callbacks(object call_impl, object note_failure, object global_hooks) -> None
@@ -141,6 +148,7 @@ static bool intern_names(void) {
         names.hook_tables[i] = TRY(PyUnicode_InternFromString(hooks[i]));
     names.getattr = TRY(PyUnicode_InternFromString("__getattr__"));
     names.getattribute = TRY(PyUnicode_InternFromString("__getattribute__"));
+    names.call = TRY(PyUnicode_InternFromString("__call__"));
     names.forward = TRY(PyUnicode_InternFromString("forward"));
     names.call_impl = TRY(PyUnicode_InternFromString("_call_impl"));
     return true;
@@ -151,12 +159,12 @@ MODULE_SETUP(nn_module) {
         "__getattr__", module_getattr, METH_O,
         "__getattr__($self, name, /)\n--\n\nThe parameter, buffer or submodule of this name."};
     static PyMethodDef call = {
-        "__call__", (PyCFunction)(void (*)(void))module_call, METH_FASTCALL | METH_KEYWORDS,
+        "__call__", (PyCFunction)(void (*)(void))module_call, METH_VARARGS | METH_KEYWORDS,
         "__call__($self, /, *args, **kwargs)\n--\n\nRuns `forward` between the module's hooks."};
     TRY(intern_names());
     stock_getattribute = _PyType_Lookup(&PyBaseObject_Type, names.getattribute);
     stock_getattr = TRY(PyDescr_NewMethod(&PyBaseObject_Type, &getattr));
-    OWNED PyObject *stock_call = TRY(PyDescr_NewMethod(&PyBaseObject_Type, &call));
+    stock_call = TRY(PyDescr_NewMethod(&PyBaseObject_Type, &call));
     TRY_INT(PyModule_AddObjectRef(module, "_module_getattr", stock_getattr));
     return PyModule_AddObjectRef(module, "_module_call", stock_call) == 0;
 }

@@ -167,7 +167,7 @@ def test_extra_state_and_key_reports(lib):
     lib.nn.modules.utils.consume_prefix_in_state_dict_if_present(state, "module.")
     yield list(state), repr(model.load_state_dict(state)), model[2].tag
     strays = dict.fromkeys(["x", "0.x", "0.weight.x", "1.scratch", "0._extra_state", "9.y"], 1)
-    yield repr(model.load_state_dict(strays, strict=False))
+    yield [sorted(keys) for keys in model.load_state_dict(strays, strict=False)]
 
 
 @agrees
@@ -208,6 +208,16 @@ def test_whole_modules_with_hooks_travel_between_libraries(writer, reader):
     assert twin(reader.ones(2)).tolist() == pytest.approx(model(writer.ones(2)).tolist(), 1e-5)
 
 
+def test_parameters_follow_overridden_traversals():
+    class Opaque(nn.Sequential):
+        def named_modules(self, memo=None, prefix="", remove_duplicate=True):
+            yield prefix, self
+
+    model = nn.Sequential(network(mytorch), Opaque(nn.Linear(1, 1)), nn.Linear(1, 1))
+    named = [id(parameter) for _, parameter in model.named_parameters()]
+    assert list(map(id, model.parameters())) == named and len(named) == 4
+
+
 def test_old_pickles_gain_the_newer_fields():
     module = nn.ReLU()
     del module._forward_pre_hooks, module._non_persistent_buffers_set
@@ -242,6 +252,8 @@ def test_calls_obey_patches(monkeypatch):
     assert module(x=1) == 2
     monkeypatch.setattr(nn.Module, "_call_impl", lambda self, x: "class")
     assert module(1) == "class"
+    monkeypatch.setattr(nn.Module, "__call__", lambda self, x: "call")
+    assert module(1) == "call"
     monkeypatch.undo()
     module._call_impl = lambda x: "instance"
     assert module(1) == "instance"

@@ -62,7 +62,9 @@ REPARAMETRIZED = {
     "mask": lambda u, m: u.prune.custom_from_mask(m, "bias", m.bias > 0),
     "permanent": lambda u, m: u.prune.remove(u.prune.l1_unstructured(m, "weight", 5), "weight"),
     "global": lambda u, m: (
-        u.prune.global_unstructured([(m, "weight"), (m, "bias")], u.prune.L1Unstructured, amount=0.5)
+        u.prune.global_unstructured(
+            [(m, "weight"), (m, "bias")], u.prune.L1Unstructured, amount=0.5
+        )
         or m
     ),
 }
@@ -117,7 +119,10 @@ def test_vectors_and_padding_match():
 @pytest.mark.parametrize("rule", [None, "swa_avg", "ema_avg", "ema_multi_avg"])
 def test_averaged_models_match(rule, use_buffers):
     def scenario(lib):
-        swa, model = lib.optim.swa_utils, lib.nn.Sequential(lib.nn.Linear(4, 3), lib.nn.BatchNorm1d(3))
+        swa, model = (
+            lib.optim.swa_utils,
+            lib.nn.Sequential(lib.nn.Linear(4, 3), lib.nn.BatchNorm1d(3)),
+        )
         options = {f"{rule[4:]}_fn": getattr(swa, f"get_{rule}_fn")()} if rule else {}
         average = swa.AveragedModel(model, use_buffers=use_buffers, **options)
         for _ in range(3):

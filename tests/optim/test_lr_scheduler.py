@@ -45,7 +45,9 @@ SIMPLE = {
     "cyclic": plain("CyclicLR", 0.01, [0.1, 0.2], 2, 3),
     "halving": plain("CyclicLR", 0.01, 0.1, 2, mode="triangular2"),
     "range": plain("CyclicLR", 0.01, 0.1, 2, mode="exp_range", gamma=0.9, cycle_momentum=False),
-    "scaled": plain("CyclicLR", 0.01, 0.1, 2, scale_fn=lambda x: 1 / (x + 1), scale_mode="iterations"),
+    "scaled": plain(
+        "CyclicLR", 0.01, 0.1, 2, scale_fn=lambda x: 1 / (x + 1), scale_mode="iterations"
+    ),
     "one cycle": plain("OneCycleLR", [1.0, 2.0], 21),
     "three": plain("OneCycleLR", 1.0, None, 3, 7, anneal_strategy="linear", three_phase=True),
     "swa": plain("SWALR", 0.02),

@@ -1,7 +1,7 @@
 """Tensors that register themselves when assigned to a module, and their shapeless lazy forms."""
 
 from collections import OrderedDict
-from typing import Any
+from typing import Any, cast
 
 import mytorch
 from mytorch import _C, Tensor
@@ -36,14 +36,14 @@ class Parameter(Tensor, metaclass=_Role):
             return _C._make_subclass(cls, source, requires_grad)
         if not isinstance(source, Tensor):
             raise TypeError(f"Parameter takes a Tensor, but got {type(source).__name__}")
-        flagged: Any = source.detach().requires_grad_(requires_grad)
+        flagged = source.detach().requires_grad_(requires_grad)
         if type(flagged) is not type(source):
             raise RuntimeError(
                 f"Creating a Parameter from an instance of type {type(source).__name__} requires "
                 f"that detach() returns the same type, but it returned {type(flagged).__name__}"
             )
-        flagged._is_param = True
-        return flagged
+        vars(flagged)["_is_param"] = True
+        return cast(Parameter, flagged)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         if id(self) not in memo:
@@ -132,7 +132,7 @@ class UninitializedTensorMixin:
         return _C._disabled_torch_function_impl(func, types, args, kwargs or {})
 
 
-class UninitializedParameter(UninitializedTensorMixin, Parameter):  # type: ignore[misc]
+class UninitializedParameter(UninitializedTensorMixin, Parameter):  # type: ignore[misc, override]
     """A parameter whose shape is not known yet."""
 
     cls_to_become = Parameter
@@ -141,7 +141,7 @@ class UninitializedParameter(UninitializedTensorMixin, Parameter):  # type: igno
         return _C._make_subclass(cls, mytorch.empty(0, device=device, dtype=dtype), requires_grad)
 
 
-class UninitializedBuffer(UninitializedTensorMixin, Tensor):  # type: ignore[misc]
+class UninitializedBuffer(UninitializedTensorMixin, Tensor):  # type: ignore[misc, override]
     """A buffer whose shape is not known yet."""
 
     cls_to_become = Tensor

@@ -36,7 +36,8 @@ class RemovableHandle:
         return self.hooks_dict_ref(), self.id, tuple(extra() for extra in self.extra_dict_ref)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        table, key, extras = (*state, None)[:3]  # older pickles have no extra tables
+        table, key = state[:2]
+        extras = state[2] if len(state) > 2 else ()  # older pickles have none
         living = [extra for extra in extras or () if extra is not None]
         self._attach(OrderedDict() if table is None else table, key, living)
 

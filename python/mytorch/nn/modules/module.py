@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from mytorch import _C, Tensor
 from mytorch.nn.parameter import Buffer, Parameter
@@ -92,7 +92,6 @@ class Module:
     dump_patches = False
     call_super_init = False  # whether __init__ continues to the next base class
     _version = 1  # saved in state dicts, for `_load_from_state_dict` to migrate old ones
-    _compiled_call_impl = None
 
     training: bool
     _parameters: dict[str, Any]
@@ -119,8 +118,13 @@ class Module:
 
     # In C, for speed (csrc/bindings/nn_module.c).
     __call__: Callable[..., Any] = _C._module_call
-    __getattr__: Callable[..., Any] = _C._module_getattr
     _wrapped_call_impl = __call__
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    else:
+        __getattr__ = _C._module_getattr
 
     def __setattr__(self, name: str, value: Any) -> None:
         fields = self.__dict__
@@ -242,8 +246,12 @@ class Module:
             elif (grad := parameter.grad) is not None:
                 (grad.requires_grad_(False) if grad.is_leaf else grad.detach_()).zero_()
 
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        """Not available."""
+        raise NotImplementedError("Module.compile needs a graph compiler, which mytorch lacks")
+
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_compiled_call_impl"}
+        return dict(vars(self))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(_blank_fields() | vars(self) | state)  # old pickles lack newer fields
@@ -271,6 +279,7 @@ def _block(title: str, entries: list[str]) -> str:
     return _addindent("\n".join([f"{title}(", *entries]), 2) + "\n)"
 
 
+_IncompatibleKeys.__module__ = __name__  # the path that pickles use
 _C._set_module_callbacks(
     calling._call_impl,
     calling.note_failing_submodule,

@@ -63,7 +63,7 @@ def materialized(module: Any, name: str, purpose: str) -> Tensor:
     return tensor
 
 
-def find_hook(module: Any, kind: type, name: str) -> int | None:
+def find_hook(module: Any, kind: Any, name: str) -> int | None:
     """The key of the forward pre-hook of this class that computes the tensor `name`."""
     hooks = module._forward_pre_hooks.items()
     return next((key for key, hook in hooks if isinstance(hook, kind) and hook.name == name), None)

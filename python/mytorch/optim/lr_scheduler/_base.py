@@ -129,10 +129,10 @@ class LRScheduler:
                 "deprecated where possible. It uses the schedule's closed form, if there is one.",
                 stacklevel=2,
             )
+        self._step_count += 1
         self._update_lr(epoch)
 
     def _update_lr(self, epoch: Any = None) -> None:
-        self._step_count += 1
         if epoch is None:
             self.last_epoch += 1
             self._set_rates(self._within_step(self.get_lr))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 from ..optimizer import Optimizer
@@ -157,7 +158,9 @@ class CyclicLR(LRScheduler):
             ranges = zip(self.base_momentums, self.max_momentums)
             for group, (low, high) in zip(self.optimizer.param_groups, ranges):
                 _set_momentum(group, high - (high - low) * level * scale, self.use_beta1)
-        return [low + (high - low) * level * scale for low, high in zip(self.base_lrs, self.max_lrs)]
+        return [
+            low + (high - low) * level * scale for low, high in zip(self.base_lrs, self.max_lrs)
+        ]
 
     def state_dict(self) -> State:
         return super().state_dict() | {"_scale_fn_custom": function_state(self._scale_fn_custom)}
@@ -186,7 +189,7 @@ def _phases(total: int, pct_start: float, three_phase: bool) -> list[State]:
     stops += [(2 * climb - 2, "initial_lr", "max_momentum")] * three_phase
     stops += [(total - 1, "min_lr", "max_momentum")]
     keys = ("end_step", "start_lr", "end_lr", "start_momentum", "end_momentum")
-    return [dict(zip(keys, (b[0], a[1], b[1], a[2], b[2]))) for a, b in zip(stops, stops[1:])]
+    return [dict(zip(keys, (b[0], a[1], b[1], a[2], b[2]))) for a, b in pairwise(stops)]
 
 
 class OneCycleLR(LRScheduler):

@@ -20,7 +20,9 @@ class _FunctionScheduler(LRScheduler):
         self.lr_lambdas = per_group("lr_lambda", require_optimizer(optimizer), lr_lambda)
         for function in self.lr_lambdas:
             if not callable(function):
-                raise TypeError(f"lr_lambda should be a function, but got {type(function).__name__}")
+                raise TypeError(
+                    f"lr_lambda should be a function, but got {type(function).__name__}"
+                )
         super().__init__(optimizer, last_epoch)
 
     def _times_factors(self, rates: Rates) -> Rates:

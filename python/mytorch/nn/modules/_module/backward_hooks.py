@@ -157,5 +157,6 @@ def _is_whole_call(node: Any, output: Any, args: tuple[Any, ...]) -> bool:
     outputs = output if isinstance(output, tuple) else (output,)
     if not all(isinstance(value, Tensor) for value in (*outputs, *args)):
         return False
-    following = {None, *(edge[0] for edge in node.next_functions)}
-    return {t.grad_fn for t in outputs} <= {None, node} and {t.grad_fn for t in args} <= following
+    sources = {t.grad_fn for t in args} - {None}
+    following = {edge[0] for edge in node.next_functions}
+    return {t.grad_fn for t in outputs} <= {None, node} and sources == following

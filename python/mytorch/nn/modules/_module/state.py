@@ -69,7 +69,7 @@ def state_dict(
             FutureWarning,
             stacklevel=2,
         )
-        given = (*args, *(None, "", False)[len(args) :])
+        given: Any = (*args, *(None, "", False)[len(args) :])
         destination = given[0] if destination is None else destination
         prefix, keep_vars = prefix or given[1], keep_vars or given[2]
     if destination is None:

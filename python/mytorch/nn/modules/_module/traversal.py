@@ -28,6 +28,23 @@ def named_modules(
             yield from child.named_modules(seen, stem + name, remove_duplicate)
 
 
+def _unnamed_modules(root: Module) -> Iterator[Module]:
+    """`named_modules` without paths and recursion, whose cost each training step would pay."""
+    seen: set[Any] = set()
+    pending = [root]
+    while pending:
+        module = pending.pop()
+        if module is None or module in seen:
+            continue
+        if type(module).named_modules is named_modules:
+            seen.add(module)
+            yield module
+            if below := module._modules:
+                pending += [*below.values()][::-1]
+        else:
+            yield from (found for _, found in module.named_modules(seen))
+
+
 def modules(self: Module, remove_duplicate: bool = True) -> Iterator[Module]:
     """This module and all below it, parents first."""
     walk = self.named_modules() if remove_duplicate else self.named_modules(remove_duplicate=False)
@@ -83,7 +100,15 @@ def named_buffers(
 
 def parameters(self: Module, recurse: bool = True) -> Iterator[Parameter]:
     """The parameters of this module and, with `recurse`, of all below it, each once."""
-    return (parameter for _, parameter in self.named_parameters(recurse=recurse))
+    if not recurse or type(self).named_parameters is not named_parameters:
+        yield from (parameter for _, parameter in self.named_parameters(recurse=recurse))
+        return
+    seen = {None}
+    for owner in _unnamed_modules(self):
+        for parameter in owner._parameters.values():
+            if parameter not in seen:
+                seen.add(parameter)
+                yield parameter
 
 
 def buffers(self: Module, recurse: bool = True) -> Iterator[Tensor]:
