@@ -151,6 +151,8 @@ static bool check_arguments(const char *name, Tensor *input, Tensor *weight, Ten
 static Tensor *batch_norm(Tensor *input, Tensor *weight, Tensor *bias, Tensor *running_mean,
                           Tensor *running_var, bool training, double momentum, double eps,
                           bool cudnn_enabled UNUSED) {
+    if (input->ndim == 1 && input->numel == 0) // an empty list made into a tensor
+        return mt_clone(input, FORMAT_PRESERVE);
     TRY(check_arguments("batch_norm", input, weight, bias, running_mean, running_var, training));
     OWNED Tensors *results = TRY(mt_normalize_batch(input, weight, bias, running_mean, running_var,
                                                     training, momentum, eps));

@@ -1,5 +1,7 @@
 """Problems large enough for the fast algorithms, against PyTorch in double precision."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import torch
@@ -119,3 +121,13 @@ def test_batch_norm_statistics_survive_a_large_mean(shape):
     others = (0, 2)[: len(shape) - 1]
     np.testing.assert_allclose(variance.numpy(), values.astype(float).var(others, ddof=1), 1e-6)
     np.testing.assert_allclose(normal.double().numpy().mean(others), 0, atol=1e-6)
+
+
+def test_threads_convolve_at_once_with_more_shapes_than_the_cache_holds():
+    def total(length):
+        image, filters = mytorch.ones(2, 16, length), mytorch.ones(16, 16, 3)
+        return mytorch.conv1d(image, filters).sum().item()
+
+    lengths = [*range(50, 800)] * 2
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(total, lengths)) == [2 * 16 * 48 * (n - 2) for n in lengths]

@@ -339,8 +339,8 @@ static Status compute(ConvolutionJob *job, Result result, In source, In target, 
     w.not_finite = &not_finite;
     w.parts = result == WEIGHT_GRAD ? available_threads() : 1;
     int64_t filters = w.panels * w.from, grain = grain_for(POINTS * PANEL);
-    SCRATCH float *block = w.filters =
-        TRY_SCRATCH(w.parts * filters, sizeof(float) * POINTS * PANEL);
+    SCRATCH float *block = TRY_SCRATCH(w.parts * filters, sizeof(float) * POINTS * PANEL);
+    w.filters = block;
     if (result == WEIGHT_GRAD) {
         TRY_STATUS(parallel_for(w.parts, 1, correlate_parts, &w));
         TRY_STATUS(parallel_for(filters, grain, collect_filter_grads, &w));

@@ -57,3 +57,26 @@ row(
     dtypes=FLOATS,
 )
 row("F.adaptive_max_pool3d", case(T(1, 2, 3, 4, 5), 2, return_indices=True), dtypes=FLOATS)
+row(
+    "F.lp_pool1d",
+    case(T(2, 3, 8, low=0.5), 1.5, 3, 2),
+    case(T(3, 7), inf, 2),
+    case(T(3, 7), -inf, 2),
+    dtypes=FLOATS[:2],
+    errors=[case(T(3, 7), 0, 2)],
+)
+
+
+def pool_and_unpool(lib, x, **options):
+    F = lib.nn.functional
+    return F.max_unpool2d(*F.max_pool2d(x, 2, return_indices=True), 2, **options)
+
+
+row(
+    "max_unpool2d",
+    case(T(2, 3, 4, 6)),
+    case(T(3, 5, 7), output_size=(5, 7)),
+    call=pool_and_unpool,
+    dtypes=FLOATS[:2],
+    errors=[case(T(3, 4, 4), output_size=(6, 4))],
+)

@@ -11,4 +11,5 @@ from .loss import *
 from .normalization import *
 from .padding import *
 from .pooling import *
+from .pooling_variants import *
 from .softmax import *

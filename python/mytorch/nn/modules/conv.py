@@ -153,9 +153,8 @@ class _Conv(_ConvNd):
     ) -> None:
         each = _ntuple(self._rank)
         edges = padding if isinstance(padding, str) else each(padding)
-        window = each(kernel_size), each(stride), edges, each(dilation)
-        options = False, each(0), groups, bias, padding_mode, device, dtype
-        super().__init__(in_channels, out_channels, *window, *options)
+        layout = in_channels, out_channels, each(kernel_size), each(stride), edges, each(dilation)
+        super().__init__(*layout, False, each(0), groups, bias, padding_mode, device, dtype)
 
     def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         convolve = getattr(F, ("conv1d", "conv2d", "conv3d")[self._rank - 1])
@@ -240,8 +239,8 @@ class _ConvTranspose(_ConvTransposeNd):
     ) -> None:
         each = _ntuple(self._rank)
         window = each(kernel_size), each(stride), each(padding), each(dilation)
-        options = True, each(output_padding), groups, bias, padding_mode, device, dtype
-        super().__init__(in_channels, out_channels, *window, *options)
+        layout = in_channels, out_channels, *window, True, each(output_padding)
+        super().__init__(*layout, groups, bias, padding_mode, device, dtype)
 
     def forward(self, input: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
         self._check_padding()

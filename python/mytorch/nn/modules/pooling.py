@@ -8,7 +8,7 @@ from typing import Any
 from mytorch import Tensor
 from mytorch.nn import functional as F
 from mytorch.nn.modules.module import Module
-from mytorch.nn.modules.utils import _single
+from mytorch.nn.modules.utils import _ntuple, _single
 
 __all__ = [
     "AdaptiveAvgPool1d",
@@ -20,9 +20,17 @@ __all__ = [
     "AvgPool1d",
     "AvgPool2d",
     "AvgPool3d",
+    "FractionalMaxPool2d",
+    "FractionalMaxPool3d",
+    "LPPool1d",
+    "LPPool2d",
+    "LPPool3d",
     "MaxPool1d",
     "MaxPool2d",
     "MaxPool3d",
+    "MaxUnpool1d",
+    "MaxUnpool2d",
+    "MaxUnpool3d",
 ]
 
 Sizes = int | Sequence[int]
@@ -192,3 +200,122 @@ class AdaptiveAvgPool3d(_AdaptiveAvgPoolNd):
 
     def forward(self, input: Tensor) -> Tensor:
         return F.adaptive_avg_pool3d(input, self.output_size)
+
+
+class _FractionalMaxPoolNd(Module):
+    _rank: int
+
+    def __init__(
+        self,
+        kernel_size: Sizes,
+        output_size: Sizes | None = None,
+        output_ratio: float | Sequence[float] | None = None,
+        return_indices: bool = False,
+        _random_samples: Tensor | None = None,
+    ) -> None:
+        super().__init__()
+        each = _ntuple(self._rank)
+        if (output_size is None) == (output_ratio is None):
+            raise ValueError(f"{type(self).__name__} takes one of output_size and output_ratio")
+        self.kernel_size, self.return_indices = each(kernel_size), return_indices
+        self.output_size, self.output_ratio = (
+            None if given is None else each(given) for given in (output_size, output_ratio)
+        )
+        if min(self.kernel_size) <= 0:
+            raise ValueError(f"kernel_size must be greater than 0, but got {kernel_size}")
+        if not all(0 < ratio < 1 for ratio in self.output_ratio or ()):
+            raise ValueError(f"output_ratio must be between 0 and 1 (got {output_ratio})")
+        self.register_buffer("_random_samples", _random_samples)
+
+    def forward(self, input: Tensor) -> Any:
+        pool = getattr(F, f"fractional_max_pool{self._rank}d")
+        sizes = self.kernel_size, self.output_size, self.output_ratio
+        return pool(input, *sizes, self.return_indices, self._random_samples)
+
+
+class FractionalMaxPool2d(_FractionalMaxPoolNd):
+    """Max pooling of two dimensions with windows at randomly rounded positions."""
+
+    _rank = 2
+
+
+class FractionalMaxPool3d(_FractionalMaxPoolNd):
+    """Max pooling of three dimensions with windows at randomly rounded positions."""
+
+    _rank = 3
+
+
+class _LPPoolNd(Module):
+    _rank: int
+
+    def __init__(
+        self,
+        norm_type: float,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        ceil_mode: bool = False,
+    ) -> None:
+        super().__init__()
+        self.norm_type, self.kernel_size = norm_type, kernel_size
+        self.stride, self.ceil_mode = stride, ceil_mode
+
+    def forward(self, input: Tensor) -> Tensor:
+        pool = getattr(F, f"lp_pool{self._rank}d")
+        return pool(input, float(self.norm_type), self.kernel_size, self.stride, self.ceil_mode)
+
+    def extra_repr(self) -> str:
+        return _settings(self, "norm_type kernel_size stride ceil_mode")
+
+
+class LPPool1d(_LPPoolNd):
+    """The p-norm of each window over one dimension."""
+
+    _rank = 1
+
+
+class LPPool2d(_LPPoolNd):
+    """The p-norm of each window over two dimensions."""
+
+    _rank = 2
+
+
+class LPPool3d(_LPPoolNd):
+    """The p-norm of each window over three dimensions."""
+
+    _rank = 3
+
+
+class _MaxUnpoolNd(Module):
+    _rank: int
+
+    def __init__(self, kernel_size: Sizes, stride: Sizes | None = None, padding: Sizes = 0) -> None:
+        super().__init__()
+        sizes = kernel_size, kernel_size if stride is None else stride, padding
+        self.kernel_size, self.stride, self.padding = map(_ntuple(self._rank), sizes)
+
+    def forward(
+        self, input: Tensor, indices: Tensor, output_size: Sequence[int] | None = None
+    ) -> Tensor:
+        unpool = getattr(F, f"max_unpool{self._rank}d")
+        return unpool(input, indices, self.kernel_size, self.stride, self.padding, output_size)
+
+    def extra_repr(self) -> str:
+        return _settings(self, "kernel_size stride padding")
+
+
+class MaxUnpool1d(_MaxUnpoolNd):
+    """Puts the values of MaxPool1d back at its indices, among zeros."""
+
+    _rank = 1
+
+
+class MaxUnpool2d(_MaxUnpoolNd):
+    """Puts the values of MaxPool2d back at its indices, among zeros."""
+
+    _rank = 2
+
+
+class MaxUnpool3d(_MaxUnpoolNd):
+    """Puts the values of MaxPool3d back at its indices, among zeros."""
+
+    _rank = 3
