@@ -78,6 +78,8 @@ def _fractional(rank: int) -> Callable[..., Any]:
         samples = _random_samples
         if samples is None:
             samples = mytorch.rand((*planes, rank), dtype=input.dtype, device=input.device)
+        elif samples.dim() == 3:  # they may be enough for a larger batch
+            samples = samples[: math.prod(planes[:-1])]
         samples = samples.detach().reshape(*planes, rank)
         if rank == 2:  # the width draws first
             samples = samples.flip(-1)
