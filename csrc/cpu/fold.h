@@ -6,7 +6,7 @@
 
 typedef struct {
     ReduceKind kind;
-    DType dtype;      // of the values: bool (extremes only), int64, or inexact with 32 or 64 bits
+    DType dtype;      // int64, 32- or 64-bit inexact, bool for extremes, or bfloat16 for sums
     bool along_lines; // the values of one output are packed; otherwise the outputs are
     const void *values;
     int64_t step; // elements between packed lines

@@ -13,16 +13,18 @@ typedef struct {
     int64_t index;
 } Item;
 
-// Converts up to BLOCK values. The two zeros get one key, and so do all NaNs.
+// Converts up to BLOCK values. The two zeros get one key, and so do all NaNs. Signs are
+// applied by masks, since a branch on them could not be predicted.
 static void make_keys(uint64_t *keys, const char *values, DType dtype, int64_t stride,
                       int64_t count) {
     if (arithmetic_dtype(dtype) == DTYPE_FLOAT32) {
         float x[BLOCK];
         cpu_cast_strided(x, DTYPE_FLOAT32, sizeof x[0], values, dtype, stride, count);
         for (int64_t i = 0; i < count; i++) {
-            uint32_t bits = float_to_bits(x[i]), size = bits & INT32_MAX;
-            keys[i] = size > 0x7F800000 ? 1u + INT32_MAX + 0x7FC00000
-                                        : 1u + INT32_MAX + (bits >> 31 ? -size : size);
+            int32_t bits = (int32_t)float_to_bits(x[i]), size = bits & INT32_MAX;
+            int32_t negative = bits >> 31, nan = -(size > 0x7F800000);
+            int32_t rank = (((size ^ negative) - negative) & ~nan) | (0x7FC00000 & nan);
+            keys[i] = (uint32_t)(rank ^ INT32_MIN);
         }
         return;
     }
@@ -30,9 +32,9 @@ static void make_keys(uint64_t *keys, const char *values, DType dtype, int64_t s
     cpu_cast_strided(keys, is_floating(dtype) ? dtype : DTYPE_INT64, sizeof keys[0], values, dtype,
                      stride, count);
     for (int64_t i = 0; i < count; i++) {
-        uint64_t size = keys[i] & ~sign;
+        uint64_t size = keys[i] & ~sign, negative = -(keys[i] >> 63);
         if (is_floating(dtype))
-            keys[i] = size > infinity ? infinity + 1 : keys[i] & sign ? -size : size;
+            keys[i] = size > infinity ? infinity + 1 : (size ^ negative) - negative;
         keys[i] += sign;
     }
 }

@@ -1,6 +1,7 @@
 // The inner loops of reductions.
 #include "generated/cpu/vector/fold.h"
 
+#include "core/small_floats.h"
 #include "cpu/fold.h"
 #include "cpu/vector/lanes.h"
 
@@ -11,19 +12,31 @@ enum { SEARCH_BLOCK = 256 };
 #define BEYOND(a, b) (kind == REDUCE_MAX ? (a) > (b) : (a) < (b))
 #define BEATS(a, b) (BEYOND(a, b) | (IS_NAN(a) & !IS_NAN(b)))
 #define COMBINE(a, b)                                                                              \
-    (IS_EXTREME(kind)         ? (BEYOND(a, b) | IS_NAN(a) ? (a) : (b))                             \
+    (IS_EXTREME(kind)         ? ((BEYOND(a, b) | IS_NAN(a)) ? (a) : (b))                             \
      : kind == REDUCE_PRODUCT ? (a) * (b)                                                          \
                               : (a) + (b))
 
+#define LOOP_OF(name) PASTE(name##_, element)
+
+// Bias gradients under autocast are sums of bfloat16, which is worth reading without a buffer.
+typedef uint16_t bfloat16;
+#define element bfloat16
 #define real float
 #define total double
 #include "cpu/vector/fold_loops.h"
+#define element float
+#define real float
+#define total double
+#include "cpu/vector/fold_loops.h"
+#define element double
 #define real double
 #define total double
 #include "cpu/vector/fold_loops.h"
+#define element int64_t
 #define real int64_t
 #define total int64_t
 #include "cpu/vector/fold_loops.h"
+#define element uint8_t
 #define real uint8_t
 #define total int64_t
 #include "cpu/vector/fold_loops.h"
@@ -48,6 +61,7 @@ ORDERED_LOOPS(double)
 ORDERED_LOOPS(int64_t)
 LOOP(fold, float, SQUARES)
 LOOP(fold, double, SQUARES)
+LOOP(fold, bfloat16, SUM)
 LOOP(fold, uint8_t, MAX)
 LOOP(fold, uint8_t, MIN)
 
@@ -70,6 +84,7 @@ ROUTINE(void, fold, const Fold *fold) {
     static void (*const loops[DTYPE_COUNT][REDUCE_SQUARES + 1][2])(const Fold *) = {
         [DTYPE_FLOAT32] = {ORDERED_ENTRIES(float), [REDUCE_SQUARES] = {fold_float_SQUARES}},
         [DTYPE_FLOAT64] = {ORDERED_ENTRIES(double), [REDUCE_SQUARES] = {fold_double_SQUARES}},
+        [DTYPE_BFLOAT16] = {[REDUCE_SUM] = {fold_bfloat16_SUM}},
         [DTYPE_INT64] = {ORDERED_ENTRIES(int64_t)},
         [DTYPE_BOOL] = {[REDUCE_MAX] = {fold_uint8_t_MAX}, [REDUCE_MIN] = {fold_uint8_t_MIN}},
     };

@@ -1,34 +1,37 @@
-// The loops of fold.c, for values of type `real` and totals of type `total`. Each is inlined with
-// a constant `kind`.
+// The loops of fold.c, for values stored as `element`, combined as `real` and carried as `total`.
+// Each is inlined with a constant `kind`.
 
-INLINE real TYPED(term)(ReduceKind kind, real value, const real *centers, int64_t output) {
+INLINE real LOOP_OF(term)(ReduceKind kind, element x, const real *centers, int64_t output) {
+    real value = _Generic(x, bfloat16: bfloat16_to_float((bfloat16)x), default: x);
     return kind == REDUCE_SQUARES ? (value - centers[output]) * (value - centers[output]) : value;
 }
 
-INLINE void TYPED(fold_lines)(ReduceKind kind, const Fold *fold) {
-    const real *x = fold->values, *centers = fold->centers;
+INLINE void LOOP_OF(fold_lines)(ReduceKind kind, const Fold *fold) {
+    const element *x = fold->values;
+    const real *centers = fold->centers;
     total *totals = fold->totals;
     for (int64_t k = 0; k < fold->outputs; k++, x += fold->step) {
         for (int64_t begin = 0; begin < fold->length; begin += SUM_BLOCK) {
             real identity = kind == REDUCE_PRODUCT ? 1 : IS_EXTREME(kind) ? x[begin] : 0;
             real part = FOLD_LINE(real, COMBINE, identity, i, begin,
                                   min_int(begin + SUM_BLOCK, fold->length),
-                                  TYPED(term)(kind, x[i], centers, k));
+                                  LOOP_OF(term)(kind, x[i], centers, k));
             totals[k] = COMBINE(totals[k], (total)part);
         }
     }
 }
 
 // Eight rows are combined at a time, so that the wide totals are seldom touched.
-INLINE void TYPED(fold_columns)(ReduceKind kind, const Fold *fold) {
-    const real *x = fold->values, *centers = fold->centers;
+INLINE void LOOP_OF(fold_columns)(ReduceKind kind, const Fold *fold) {
+    const element *x = fold->values;
+    const real *centers = fold->centers;
     total *totals = fold->totals;
     int64_t step = fold->step, outputs = fold->outputs, left = fold->length;
     for (; left >= 8; left -= 8, x += 8 * step) {
         SIMD for (int64_t k = 0; k < outputs; k++) {
-            real part = TYPED(term)(kind, x[k], centers, k);
+            real part = LOOP_OF(term)(kind, x[k], centers, k);
             for (int row = 1; row < 8; row++) {
-                real term = TYPED(term)(kind, x[row * step + k], centers, k);
+                real term = LOOP_OF(term)(kind, x[row * step + k], centers, k);
                 part = COMBINE(part, term);
             }
             totals[k] = COMBINE(totals[k], (total)part);
@@ -36,15 +39,15 @@ INLINE void TYPED(fold_columns)(ReduceKind kind, const Fold *fold) {
     }
     for (; left > 0; left--, x += step) {
         SIMD for (int64_t k = 0; k < outputs; k++) {
-            total term = TYPED(term)(kind, x[k], centers, k);
+            total term = LOOP_OF(term)(kind, x[k], centers, k);
             totals[k] = COMBINE(totals[k], term);
         }
     }
 }
 
 // Finds the best block by its extreme, and searches only that one.
-INLINE void TYPED(place_in_lines)(ReduceKind kind, const Fold *fold) {
-    const real *x = fold->values;
+INLINE void LOOP_OF(place_in_lines)(ReduceKind kind, const Fold *fold) {
+    const element *x = fold->values;
     total *totals = fold->totals;
     for (int64_t k = 0; k < fold->outputs; k++, x += fold->step) {
         int64_t at = -1;
@@ -64,8 +67,8 @@ INLINE void TYPED(place_in_lines)(ReduceKind kind, const Fold *fold) {
     }
 }
 
-INLINE void TYPED(place_in_columns)(ReduceKind kind, const Fold *fold) {
-    const real *x = fold->values;
+INLINE void LOOP_OF(place_in_columns)(ReduceKind kind, const Fold *fold) {
+    const element *x = fold->values;
     total *totals = fold->totals;
     int64_t *places = fold->places, outputs = fold->outputs;
     for (int64_t place = fold->first; place < fold->first + fold->length; place++) {
@@ -79,19 +82,20 @@ INLINE void TYPED(place_in_columns)(ReduceKind kind, const Fold *fold) {
     }
 }
 
-INLINE void TYPED(fold)(ReduceKind kind, const Fold *fold) {
+INLINE void LOOP_OF(fold)(ReduceKind kind, const Fold *fold) {
     if (fold->along_lines)
-        TYPED(fold_lines)(kind, fold);
+        LOOP_OF(fold_lines)(kind, fold);
     else
-        TYPED(fold_columns)(kind, fold);
+        LOOP_OF(fold_columns)(kind, fold);
 }
 
-INLINE void TYPED(place)(ReduceKind kind, const Fold *fold) {
+INLINE void LOOP_OF(place)(ReduceKind kind, const Fold *fold) {
     if (fold->along_lines)
-        TYPED(place_in_lines)(kind, fold);
+        LOOP_OF(place_in_lines)(kind, fold);
     else
-        TYPED(place_in_columns)(kind, fold);
+        LOOP_OF(place_in_columns)(kind, fold);
 }
 
+#undef element
 #undef real
 #undef total

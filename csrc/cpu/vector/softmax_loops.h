@@ -32,18 +32,15 @@ static void TYPED(forward_columns)(real (*x)[WIDTH], int64_t length, bool logari
     SIMD for (int j = 0; j < WIDTH; j++) top[j] = -INFINITY;
     for (int64_t i = 0; i < length; i++)
         SIMD for (int j = 0; j < WIDTH; j++) top[j] = LARGER(top[j], x[i][j]);
-    for (int64_t i = 0; i < length; i++) {
-        SIMD for (int j = 0; j < WIDTH; j++) {
-            real shifted = x[i][j] - top[j], power = scaled_exp(shifted);
-            total[j] += power;
-            x[i][j] = logarithm ? shifted : power;
-        }
-    }
     if (logarithm) {
+        for (int64_t i = 0; i < length; i++)
+            SIMD for (int j = 0; j < WIDTH; j++) total[j] += scaled_exp(x[i][j] -= top[j]);
         SIMD for (int j = 0; j < WIDTH; j++) total[j] = log_of_scaled(total[j]);
         for (int64_t i = 0; i < length; i++)
             SIMD for (int j = 0; j < WIDTH; j++) x[i][j] -= total[j];
     } else {
+        for (int64_t i = 0; i < length; i++)
+            SIMD for (int j = 0; j < WIDTH; j++) total[j] += x[i][j] = scaled_exp(x[i][j] - top[j]);
         SIMD for (int j = 0; j < WIDTH; j++) total[j] = 1 / total[j];
         for (int64_t i = 0; i < length; i++)
             SIMD for (int j = 0; j < WIDTH; j++) x[i][j] *= total[j];
@@ -53,12 +50,15 @@ static void TYPED(forward_columns)(real (*x)[WIDTH], int64_t length, bool logari
 static void TYPED(backward_columns)(real (*x)[WIDTH], real (*grad)[WIDTH], int64_t length,
                                     bool logarithm) {
     real total[WIDTH] = {0};
-    for (int64_t i = 0; i < length; i++)
-        SIMD for (int j = 0; j < WIDTH; j++) total[j] += grad[i][j] * (logarithm ? 1 : x[i][j]);
-    for (int64_t i = 0; i < length; i++) {
-        if (logarithm)
+    if (logarithm) {
+        for (int64_t i = 0; i < length; i++)
+            SIMD for (int j = 0; j < WIDTH; j++) total[j] += grad[i][j];
+        for (int64_t i = 0; i < length; i++)
             SIMD for (int j = 0; j < WIDTH; j++) x[i][j] = grad[i][j] - mt_exp(x[i][j]) * total[j];
-        else
+    } else {
+        for (int64_t i = 0; i < length; i++)
+            SIMD for (int j = 0; j < WIDTH; j++) total[j] += grad[i][j] * x[i][j];
+        for (int64_t i = 0; i < length; i++)
             SIMD for (int j = 0; j < WIDTH; j++) x[i][j] *= grad[i][j] - total[j];
     }
 }
