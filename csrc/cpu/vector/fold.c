@@ -12,7 +12,7 @@ enum { SEARCH_BLOCK = 256 };
 #define BEYOND(a, b) (kind == REDUCE_MAX ? (a) > (b) : (a) < (b))
 #define BEATS(a, b) (BEYOND(a, b) | (IS_NAN(a) & !IS_NAN(b)))
 #define COMBINE(a, b)                                                                              \
-    (IS_EXTREME(kind)         ? ((BEYOND(a, b) | IS_NAN(a)) ? (a) : (b))                             \
+    (IS_EXTREME(kind)         ? ((BEYOND(a, b) | IS_NAN(a)) ? (a) : (b))                           \
      : kind == REDUCE_PRODUCT ? (a) * (b)                                                          \
                               : (a) + (b))
 
