@@ -7,7 +7,7 @@ from typing import Any as _Any
 
 from . import _load  # isort: split
 
-from . import _C
+from . import _C, _not_yet
 from ._C import (
     Generator,
     Size,
@@ -25,6 +25,7 @@ from ._C import (
 )
 from ._C._functions import *
 from ._dtypes import *
+from ._switches import *
 from ._tensor import Tensor
 from ._top_level import *
 from ._type_names import LEGACY_NAMES as _LEGACY_NAMES
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from .storage import TypedStorage, UntypedStorage
 
 __version__ = "0.1.0"
+newaxis = None
 
 # Imported at first use, to keep start-up short. Each name maps to the module that defines it.
 _LAZY_NAMES: dict[str, str] = {
@@ -70,7 +72,7 @@ def __getattr__(name: str) -> _Any:
     except ModuleNotFoundError as error:
         if error.name != f"{__name__}.{name}":
             raise
-    raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    raise _not_yet.attribute_error(__name__, name)
 
 
 def __dir__() -> list[str]:

@@ -1,3 +1,3 @@
 """What each back end offers on this machine."""
 
-from . import cpu
+from . import cpu, cuda, cudnn, mps

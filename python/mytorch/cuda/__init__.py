@@ -25,3 +25,7 @@ def manual_seed_all(seed: int) -> None:
 
 def empty_cache() -> None:
     """Frees cached GPU memory. Without a GPU there is none."""
+
+
+def is_bf16_supported(including_emulation: bool = True) -> bool:
+    return False

@@ -1,5 +1,10 @@
 """The functions behind the layers of `nn`."""
 
+from typing import TYPE_CHECKING
+from typing import NoReturn as _NoReturn
+
+from mytorch import _not_yet
+
 from .activation import *
 from .attention import *
 from .batch_norm import *
@@ -13,3 +18,12 @@ from .padding import *
 from .pooling import *
 from .pooling_variants import *
 from .softmax import *
+from .upsampling import *
+
+from ._multi_head import *  # isort: skip
+
+
+if not TYPE_CHECKING:  # a type checker would accept any name
+
+    def __getattr__(name: str) -> _NoReturn:
+        raise _not_yet.attribute_error(__name__, name)

@@ -7,6 +7,7 @@ import mytorch
 from mytorch import Tensor
 from mytorch.nn import functional as F
 from mytorch.nn import init
+from mytorch.nn.modules._attention import MultiheadAttention
 from mytorch.nn.modules.module import Module
 from mytorch.nn.parameter import Parameter
 
@@ -24,6 +25,7 @@ __all__ = [
     "LogSigmoid",
     "LogSoftmax",
     "Mish",
+    "MultiheadAttention",
     "PReLU",
     "ReLU",
     "ReLU6",

@@ -1,0 +1,13 @@
+"""Apple GPUs, for programs that probe for them. mytorch has no such back end."""
+
+
+def is_available() -> bool:
+    return False
+
+
+def device_count() -> int:
+    return 0
+
+
+def manual_seed(seed: int) -> None:
+    """Seeds the device's generator. Without a device there is none to seed."""
