@@ -40,6 +40,27 @@ static PyObject *get_is_cuda(Tensor *self) {
  */
 static PyObject *get_is_meta(Tensor *self) { return PyBool_FromLong(is_meta(self)); }
 
+/* property itemsize -> int
+ */
+static PyObject *get_itemsize(Tensor *self) { return PyLong_FromLongLong(dtype_size(self->dtype)); }
+
+/* property nbytes -> int
+ *   The size of the elements in bytes. The storage may be larger or smaller.
+ */
+static PyObject *get_nbytes(Tensor *self) {
+    OWNED PyObject *count = TRY(PyLong_FromLongLong(self->numel));
+    OWNED PyObject *each = TRY(get_itemsize(self));
+    return PyNumber_Multiply(count, each); // for an expanded tensor it can exceed int64
+}
+
+/* def get_device(Tensor self) -> int
+ *   The index of the tensor's GPU, or -1.
+ *   forms: function method
+ */
+static PyObject *device_index(Tensor *self) {
+    return PyLong_FromLong(self->device.type == DEVICE_CUDA ? self->device.index : -1);
+}
+
 static PyObject *item_at(IntList list, int64_t dim) {
     if (list.count == 0)
         return fail(PyExc_IndexError, "Dimension specified as %ld but tensor has no dimensions",
@@ -81,7 +102,7 @@ static PyObject *storage_offset(Tensor *self) { return PyLong_FromLongLong(self-
 
 /* def element_size(Tensor self) -> int
  */
-static PyObject *element_size(Tensor *self) { return PyLong_FromLongLong(dtype_size(self->dtype)); }
+static PyObject *element_size(Tensor *self) { return get_itemsize(self); }
 
 /* def data_ptr(Tensor self) -> int
  *   The address of the first element, or 0 if there is none.
@@ -109,6 +130,39 @@ static PyObject *tensor_is_floating(Tensor *self) {
  */
 static PyObject *tensor_is_complex(Tensor *self) {
     return PyBool_FromLong(is_complex(self->dtype));
+}
+
+/* def is_signed(Tensor self) -> bool
+ *   Whether the dtype has negative values.
+ *   forms: function method
+ */
+static PyObject *tensor_is_signed(Tensor *self) {
+    OWNED PyObject *dtype = TRY(get_dtype(self));
+    return PyObject_GetAttrString(dtype, "is_signed");
+}
+
+/* def is_nonzero(Tensor self) -> bool
+ *   The truth of the only element.
+ *   forms: function method
+ */
+static PyObject *is_nonzero(Tensor *self) {
+    return PyObject_CallOneArg((PyObject *)&PyBool_Type, (PyObject *)self);
+}
+
+/* def is_same_size(Tensor self, Tensor other) -> bool
+ *   forms: function method
+ */
+static PyObject *is_same_size(Tensor *self, Tensor *other) {
+    return PyBool_FromLong(same_shape(self, other));
+}
+
+/* def is_set_to(Tensor self, Tensor tensor) -> bool
+ *   Whether the two show the same memory in the same way.
+ */
+static PyObject *is_set_to(Tensor *self, Tensor *other) {
+    return PyBool_FromLong(self->storage == other->storage && self->offset == other->offset &&
+                           same_shape(self, other) &&
+                           !memcmp(self->strides, other->strides, self->ndim * sizeof(int64_t)));
 }
 
 /* def is_conj(Tensor self) -> bool

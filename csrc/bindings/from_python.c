@@ -162,6 +162,9 @@ Tensor *tensor_from_data(PyObject *data, DType dtype, Device device, bool copy) 
  *   forms: function factory
  */
 static Tensor *tensor(PyObject *data, DType dtype, Device device) {
+    if (is_tensor(data))
+        TRY(warn(PyExc_UserWarning, "To copy construct from a tensor, use source.detach().clone(): "
+                                    "it makes plain that the copy has no history."));
     SCOPED_SET(thread_state.grad_disabled, true);
     return tensor_from_data(data, dtype, device, true);
 }

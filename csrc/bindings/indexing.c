@@ -293,14 +293,3 @@ int set_item(PyObject *self, PyObject *index, PyObject *value) {
     return result ? 0 : -1;
 }
 
-/* def __iter__(Tensor self) -> Any
- *   Iterates over the views along the first dimension.
- */
-static PyObject *iterate(Tensor *self) {
-    if (self->ndim == 0)
-        return fail(PyExc_TypeError, "iteration over a 0-d tensor");
-    OWNED PyObject *rows = (PyObject *)TRY(mt_unbind(self, 0));
-    return PyObject_GetIter(rows);
-}
-
-#include "generated/bindings/indexing.inc"

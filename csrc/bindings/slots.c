@@ -1,4 +1,5 @@
 // Python's operators on tensors. They skip the argument parser.
+#include "bindings/objects.h"
 #include "bindings/overrides.h"
 
 PyObject *unary_slot(const Operator *op, PyObject *self) {
@@ -11,6 +12,13 @@ static inline bool is_overridden_pair(PyObject *a, PyObject *b) {
     return has_override(a) || has_override(b) || has_function_mode();
 }
 
+// PyTorch takes a NumPy array only in `==`, `!=` and `array / tensor`. With the array on the right,
+// other operators fall to NumPy's reflected methods.
+static COLD bool takes_array(const Operator *op, bool on_left) {
+    return !strcmp(op->name, "eq") || !strcmp(op->name, "ne") ||
+           (on_left && !strcmp(op->name, "div"));
+}
+
 // One of the two is a tensor. The other may be a number, if the operator takes one there.
 static inline PyObject *call_pair(const Operator *op, PyObject *a, PyObject *b, Form form) {
     Value args[2] = {{.object = a}, {.object = b}};
@@ -18,10 +26,14 @@ static inline PyObject *call_pair(const Operator *op, PyObject *a, PyObject *b, 
     OWNED Tensor *wrapped = NULL;
     if (odd >= 0) {
         Scalar number;
-        if (op->params[odd].type != PARAM_OPERAND ||
-            !TRY_INT(match_number(args[odd].object, &number)))
+        PyObject *object = args[odd].object;
+        if (op->params[odd].type == PARAM_OPERAND && TRY_INT(match_number(object, &number)))
+            wrapped = wrap_number(number);
+        else if (is_numpy_array(object) && numpy_dtype_of(object) && takes_array(op, odd == 0))
+            wrapped = tensor_from_numpy(object, true);
+        else
             Py_RETURN_NOTIMPLEMENTED;
-        args[odd].tensor = wrapped = TRY(wrap_number(number));
+        args[odd].tensor = TRY(wrapped);
     }
     return call_operator(op, args, (Into){form, form == FORM_NEW ? NULL : (Tensor *)a});
 }

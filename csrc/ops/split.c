@@ -158,4 +158,66 @@ static Tensors *split_at(Tensor *self, IntList indices, int64_t dim) {
     return RETAIN(parts);
 }
 
+static bool check_least_dims(const char *name, const Tensor *self, int least) {
+    if (self->ndim < least)
+        set_error(PyExc_RuntimeError,
+                  "%s requires a tensor with at least %d dimension, but got the shape %s", name,
+                  least, SHAPE_TEXT(self));
+    return self->ndim >= least;
+}
+
+static Tensors *equal_parts(const char *name, Tensor *self, int64_t sections, int dim, int least) {
+    TRY(check_least_dims(name, self, least));
+    if (sections <= 0 || self->sizes[dim] % sections)
+        return fail(PyExc_RuntimeError,
+                    "%s attempted to split along dimension %d, but the size of the dimension %ld "
+                    "is not divisible by the split_size %ld",
+                    name, dim, self->sizes[dim], sections);
+    return tensor_split(self, sections, dim);
+}
+
+static Tensors *parts_at(const char *name, Tensor *self, IntList indices, int dim, int least) {
+    TRY(check_least_dims(name, self, least));
+    return split_at(self, indices, dim);
+}
+
+/* op hsplit(Tensor self, int sections) -> Tensor[]
+ *   Views of equal parts of the columns, or of the parts between the given indices.
+ */
+static Tensors *hsplit(Tensor *self, int64_t sections) {
+    return equal_parts("hsplit", self, sections, self->ndim > 1, 1);
+}
+
+/* op hsplit.at(Tensor self, int[] indices) -> Tensor[]
+ */
+static Tensors *hsplit_at(Tensor *self, IntList indices) {
+    return parts_at("hsplit", self, indices, self->ndim > 1, 1);
+}
+
+/* op vsplit(Tensor self, int sections) -> Tensor[]
+ *   Views of equal parts of the rows, or of the parts between the given indices.
+ */
+static Tensors *vsplit(Tensor *self, int64_t sections) {
+    return equal_parts("vsplit", self, sections, 0, 2);
+}
+
+/* op vsplit.at(Tensor self, int[] indices) -> Tensor[]
+ */
+static Tensors *vsplit_at(Tensor *self, IntList indices) {
+    return parts_at("vsplit", self, indices, 0, 2);
+}
+
+/* op dsplit(Tensor self, int sections) -> Tensor[]
+ *   Views of equal parts of the third dimension, or of the parts between the given indices.
+ */
+static Tensors *dsplit(Tensor *self, int64_t sections) {
+    return equal_parts("dsplit", self, sections, 2, 3);
+}
+
+/* op dsplit.at(Tensor self, int[] indices) -> Tensor[]
+ */
+static Tensors *dsplit_at(Tensor *self, IntList indices) {
+    return parts_at("dsplit", self, indices, 2, 3);
+}
+
 #include "generated/ops/split.inc"

@@ -6,6 +6,9 @@ NAMES = {
         masked multiprocessing nested onnx ops profiler quantization signal sparse special vmap
         cdist cholesky det inverse istft logdet matrix_exp pca_lowrank pinverse qr slogdet stft
         svd svd_lowrank from_dlpack sparse_coo_tensor sparse_csr_tensor
+        block_diag cross hann_window histc kron logcumsumexp mode poisson quantile renorm sinc
+        select_scatter slice_scatter tril_indices triu_indices unravel_index
+        set_default_tensor_type set_flush_denormal
     """,
     "mytorch.nn": """
         GRU GRUCell LSTM LSTMCell RNN RNNBase RNNCell RNNCellBase

@@ -1,7 +1,7 @@
 """The Tensor class: what is simpler in Python than on its C base."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import mytorch
@@ -16,12 +16,22 @@ class Tensor(_C.TensorBase):
 
     _make_subclass = staticmethod(_C._make_subclass)
 
+    # Devices and layouts that mytorch lacks. Libraries ask about them.
+    is_mps = is_xpu = is_xla = is_ipu = is_mtia = is_maia = is_vulkan = property(lambda self: False)
+    is_sparse = is_sparse_csr = is_mkldnn = is_nested = is_quantized = property(lambda self: False)
+
     def as_subclass(self, cls: type) -> Any:
         """A view of this tensor that is an instance of `cls` and stays in the graph."""
         return _C._as_subclass(self, cls)
 
-    def __new__(cls, *args: Any, device: Any = None) -> Any:
-        values = mytorch._legacy_tensors.construct(args, mytorch.get_default_dtype(), device)
+    def __new__(cls, *args: Any, data: Any = None, size: Any = None, device: Any = None) -> Any:
+        if data is not None or size is not None:
+            if args or (data is not None and size is not None):
+                raise TypeError("Tensor() takes either data or a size, and only once")
+            args = (data if size is None else _C.Size(size),)
+        dtype = args[0].dtype if args and isinstance(args[0], Tensor) else None
+        dtype = dtype or mytorch.get_default_dtype()
+        values = mytorch._legacy_tensors.construct(args, dtype, device)
         return (
             _C._as_subclass(values, cls) if values.requires_grad else _C._make_subclass(cls, values)
         )
@@ -59,6 +69,11 @@ class Tensor(_C.TensorBase):
                 f"Tensor.__contains__ only supports Tensor or scalar, not {type(element)}"
             )
         return bool((self == element).any())
+
+    def __iter__(self) -> Iterator["Tensor"]:
+        if self.ndim == 0:
+            raise TypeError("iteration over a 0-d tensor")
+        return iter(self.unbind(0))
 
     def __reversed__(self) -> "Tensor":
         return self.flip(0) if self.ndim else self
@@ -101,13 +116,42 @@ class Tensor(_C.TensorBase):
         if source is None:
             source = self.new_empty(0)
         elif not isinstance(source, Tensor):
+            if not mytorch.is_storage(source):
+                raise TypeError(f"set_() takes a tensor or a storage, not {type(source).__name__}")
+            if getattr(source, "dtype", self.dtype) != self.dtype:
+                raise RuntimeError(f"set_: Expected a Storage of {self.dtype}, not {source.dtype}")
             source = source.untyped()._elements(self.dtype)
         if size is not None:
             geometry = (source.storage_offset() + storage_offset, size, stride or None)
+            _grow_to_fit(source, *geometry)
             source = _C._tensor_on_storage(source.untyped_storage(), source.dtype, *geometry)
         elif storage_offset or stride:
             raise TypeError("set_() takes a storage_offset or a stride only together with a size")
         return _C._set_from_tensor(self, source)
+
+    def fill_diagonal_(self, fill_value: Any, wrap: bool = False) -> "Tensor":
+        """With `wrap`, the diagonal of a tall matrix starts again after one skipped row."""
+        if self.ndim < 2 or (self.ndim > 2 and len(set(self.shape)) > 1):
+            raise RuntimeError(
+                "fill_diagonal_ needs a matrix, or more dimensions of equal length, "
+                f"but the shape is {list(self.shape)}"
+            )
+        for start in range(0, len(self), self.size(1) + 1) if wrap else (0,):
+            line = self[start:]
+            while line.ndim > 1:
+                line = line.diagonal()
+            line.fill_(fill_value)
+        return self
+
+    def to_dense(self) -> "Tensor":
+        """This tensor: every tensor is dense."""
+        return self
+
+    def is_pinned(self) -> bool:
+        return False
+
+    def pin_memory(self) -> "Tensor":
+        raise RuntimeError("pin_memory: Cannot access accelerator device when none is available.")
 
     def share_memory_(self) -> "Tensor":
         """Moves the data to memory that forked children share."""
@@ -127,6 +171,16 @@ class Tensor(_C.TensorBase):
 
 # These return a tensor that exists already, so its class must stay as it is.
 _IDENTITY_GETTERS = {vars(_C.TensorBase)[name].__get__ for name in ("grad", "_base")}
+
+
+def _grow_to_fit(source: Tensor, offset: int, size: Any, stride: Any) -> None:
+    """Enlarges the storage of `source`, if this geometry reaches past its end."""
+    outline = mytorch.empty(size, device="meta")
+    if offset >= 0 and outline.numel():
+        outline = mytorch.empty_strided(size, stride, device="meta") if stride else outline
+        needed = (offset + outline.untyped_storage().nbytes() // outline.itemsize) * source.itemsize
+        if needed > source.untyped_storage().nbytes():
+            source.untyped_storage().resize_(needed)
 
 
 def _in_class(value: Any, cls: type) -> Any:

@@ -9,6 +9,7 @@ from mytorch._C import Size, _functions
 from mytorch._tensor import Tensor
 
 __all__ = [
+    "_assert",
     "asarray",
     "broadcast_shapes",
     "get_autocast_cpu_dtype",
@@ -19,6 +20,7 @@ __all__ = [
     "set_autocast_cpu_dtype",
     "set_autocast_cpu_enabled",
     "set_autocast_gpu_dtype",
+    "typename",
 ]
 
 
@@ -28,6 +30,19 @@ def is_tensor(obj: Any, /) -> bool:
 
 def is_storage(obj: Any, /) -> bool:
     return isinstance(obj, (mytorch.UntypedStorage, mytorch.TypedStorage))
+
+
+def typename(obj: Any, /) -> str:
+    """The legacy type name of a tensor, or the dotted name of any other object's class."""
+    if isinstance(obj, Tensor):
+        return obj.type()
+    named = obj if hasattr(obj, "__qualname__") else type(obj)
+    return f"{named.__module__}.{named.__qualname__}".removeprefix("builtins.")
+
+
+def _assert(condition: Any, message: str) -> None:
+    if not condition:
+        raise AssertionError(message)
 
 
 def asarray(

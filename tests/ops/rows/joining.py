@@ -43,5 +43,13 @@ row(
     *(case(T(7), T(values=cuts, dtype="int64")) for cuts in (3, [3], [1, 5])),
     meta=False,
 )
+for name in ("hsplit", "vsplit", "dsplit"):
+    row(
+        name,
+        case(T(2, 4, 2), 2),
+        case(T(3, 4, 5), [1, 3]),
+        errors=[case(T(), 1), case(T(), [1]), case(T(2, 2, 2), 3), case(T(2, 2, 2), 0)],
+    )
+row("hsplit", case(T(4), 2), case(T(4), [1]))
 for name in ("hstack", "vstack", "dstack", "column_stack"):
     row(name, case([T(3), T(3)]), case([T(2, 3), T(2, 3)]), case([T(), T()]), errors=[case([])])
