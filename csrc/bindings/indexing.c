@@ -292,4 +292,3 @@ int set_item(PyObject *self, PyObject *index, PyObject *value) {
     OWNED PyObject *result = write_selection(self, index, value);
     return result ? 0 : -1;
 }
-
