@@ -9,6 +9,11 @@ typedef struct {
     PyTypeObject *type;
 } NamedResult;
 
+extern NamedResult *const named_results[]; // ends with NULL
+
+// A new instance of the named tuple, with the items of a plain one.
+PyObject *name_fields(NamedResult *named, PyObject *tuple);
+
 typedef struct {
     const Operator *op;
     bool in_place;

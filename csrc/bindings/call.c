@@ -2,15 +2,6 @@
 #include "bindings/overrides.h"
 #include "tensor/attribute.h"
 
-static PyObject *name_fields(NamedResult *named, PyObject *tuple) {
-    if (!named->type)
-        named->type = TRY(PyStructSequence_NewType(&named->description));
-    PyObject *result = TRY(PyStructSequence_New(named->type));
-    for (int i = 0; i < named->description.n_in_sequence; i++)
-        PyStructSequence_SET_ITEM(result, i, Py_NewRef(PyTuple_GET_ITEM(tuple, i)));
-    return result;
-}
-
 static bool is_given(PyObject *option) { return option && option != Py_None; }
 
 static bool check_factory_options(const char *name, const Parsed *parsed) {

@@ -1,5 +1,6 @@
 """Small attributes and habits that programs rely on, compared with PyTorch."""
 
+import pickle
 import warnings
 
 import numpy as np
@@ -61,3 +62,9 @@ def test_same_result_error_or_warning(expression):
 def test_unequal_to_an_array_is_elementwise():
     """PyTorch answers a plain True here, although its `==` is elementwise."""
     assert (mytorch.tensor([1.0, 2.0]) != ARRAY).tolist() == [False, True]
+
+
+def test_named_results_survive_pickling():
+    best = pickle.loads(pickle.dumps(mytorch.tensor([1.0, 3.0]).topk(1)))
+    assert isinstance(best, mytorch.return_types.topk)
+    assert (best.values.item(), best.indices.item()) == (3.0, 1)

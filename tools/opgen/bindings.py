@@ -153,15 +153,17 @@ def bindings_file(project: Project) -> str:
         for s in project.sources
         for name in re.findall(r"^MODULE_SETUP\((\w+)\)", s.text, re.M)
     ]
-    parts = ['#include "bindings/binding.h"\n']
+    parts, named = ['#include "bindings/binding.h"\n'], ""
     for d in project.operators.values():
         parts.append(f"extern const Operator operator_{d.c_name};")
         if d.result_names and d.c_name in bound:
+            named += f"&{d.c_name}_result, "
             fields = "".join(f'{{"{name}", NULL}}, ' for name in d.result_names)
             parts.append(
                 f'static NamedResult {d.c_name}_result = {{{{"mytorch.return_types.{d.name}", NULL, '
                 f"(PyStructSequence_Field[]){{{fields}{{0}}}}, {len(d.result_names)}}}, NULL}};"
             )
+    parts.append(f"NamedResult *const named_results[] = {{{named}NULL}};")
     parts += [_namespace(space, names) for space, names in spaces.items()]
     parts.append(f"PyMethodDef *const tensor_methods = {METHODS}_table;")
     rows = "".join(f'{{"{space}", {space}_table}}, ' for space in spaces if space != METHODS)
