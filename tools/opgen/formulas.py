@@ -261,6 +261,8 @@ class Formula:
         call = f"{name}({', '.join(codes)})"
         if helper.returns in (TENSOR, TUPLE):
             return self._temporary(helper.returns, f"TRY({call})")
+        if helper.parameters and helper.parameters[0].name == "name":  # it names itself in errors
+            call = f"TRY_INT({call})" if helper.returns in ("int", INT) else f"TRY({call})"
         return Value(plain_type(helper.returns), call)
 
     def _call_operator(self, name: str, values: list[Value], keywords: dict[str, Value]) -> Value:
