@@ -2,7 +2,7 @@
 #include <sys/random.h>
 
 #include "bindings/parser.h"
-#include "ops/generator.h"
+#include "ops/random/generator.h"
 
 /* stub
  * class Generator:

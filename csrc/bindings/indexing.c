@@ -3,7 +3,7 @@
 
 #include "bindings/indexing.h"
 #include "bindings/overrides.h"
-#include "ops/access.h"
+#include "ops/indexing/access.h"
 
 /* stub TensorBase
  * def __getitem__(self, index: Any) -> Tensor: ...

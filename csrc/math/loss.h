@@ -1,4 +1,4 @@
-// The terms of losses that compare element with element. ops/element_losses.c reduces them.
+// The terms of losses that compare element with element. ops/losses/element_losses.c reduces them.
 #include "math/scalar/complex.h"
 
 /* op _squared_error(Tensor self, Tensor target) -> Tensor

@@ -16,7 +16,7 @@ row("sum", *OVER_DIMS, *OVER_NOTHING, case(T(3, 4, grad=False), 0, dtype=WIDE), 
 row("mean", *OVER_DIMS, *OVER_NOTHING, dtypes=INEXACT, errors=[case(T(3, dtype="int64"))])
 row("nansum", *OVER_DIMS, case(SPECIAL, 1), dtypes=REAL)
 row("nanmean", *OVER_DIMS, case(SPECIAL, 0), dtypes=FLOATS)
-row("sum_to_size", case(T(2, 3, 4), (3, 1)), errors=[case(T(3), (2,))])
+row("sum_to_size", case(T(), ()), case(T(2, 3, 4), (3, 1)), errors=[case(T(3), (2,))])
 row(
     "prod",
     case(T(3, 4), 1),

@@ -1,0 +1,137 @@
+// The distinct values of a tensor, and how often each occurs.
+#include "generated/ops/reductions/unique.h"
+
+#include "ops/op.h"
+
+/* op bincount(Tensor self, Tensor? weights=None, int minlength=0) -> Tensor
+ *   How often each integer from 0 to the largest occurs, or the sum of its weights.
+ *   d: none
+ */
+static Tensor *bincount(Tensor *self, Tensor *weights, int64_t minlength) {
+    TRY(check_kind("bincount", self, KIND_INTEGER));
+    if (minlength < 0)
+        return fail(PyExc_RuntimeError, "bincount: minlength should be >= 0, but got %ld",
+                    minlength);
+    if (self->ndim == 1 && self->numel == 0)
+        return mt_zeros(INTS(minlength), DTYPE_INT64, self->device);
+    Scalar least = scalar_int(0), most = least;
+    if (self->ndim == 1) {
+        OWNED Tensors *range = TRY(mt_aminmax(self, NO_INT, DROP_DIM));
+        TRY(read_scalar(tensors_at(range, 0), &least) && read_scalar(tensors_at(range, 1), &most));
+    }
+    if (self->ndim != 1 || least.integer < 0 || most.integer == INT64_MAX)
+        return fail(PyExc_RuntimeError,
+                    "bincount only supports 1-d non-negative integral inputs below 2^63 - 1, but "
+                    "got shape %s%s",
+                    SHAPE_TEXT(self), least.integer < 0 ? " with a negative value" : "");
+    if (weights && !same_shape(weights, self))
+        return fail(PyExc_RuntimeError,
+                    "bincount: weights should be 1-d and have the same length as input, but got "
+                    "shapes %s and %s",
+                    SHAPE_TEXT(weights), SHAPE_TEXT(self));
+    DType dtype = !weights                          ? DTYPE_INT64
+                  : weights->dtype == DTYPE_FLOAT32 ? DTYPE_FLOAT32
+                                                    : DTYPE_FLOAT64;
+    OWNED Tensor *each = TRY(weights ? mt_to_dtype(weights, dtype, false, false, FORMAT_NONE)
+                                     : mt_ones(EMPTY_INTS, dtype, self->device));
+    OWNED Tensor *amounts = TRY(mt_expand(each, shape_of(self)));
+    OWNED Tensor *bins = TRY(mt_long(self, FORMAT_NONE));
+    OWNED Tensor *counts =
+        TRY(mt_zeros(INTS(max_int(most.integer + 1, minlength)), dtype, self->device));
+    return mt_scatter_add_(counts, 0, bins, amounts);
+}
+
+// The order of a matrix's rows as in a dictionary: stable sorts, from the last column to the first.
+static Tensor *order_of_rows(Tensor *rows) {
+    OWNED Tensor *order = NULL;
+    for (int64_t c = rows->sizes[1] - 1; c >= 0; c--) {
+        OWNED Tensor *column = TRY(mt_select(rows, 1, c));
+        OWNED Tensor *keys = order ? TRY(mt_index_select(column, 0, order)) : RETAIN(column);
+        OWNED Tensor *step = TRY(mt_argsort(keys, 0, false, NO_INT));
+        REPLACE(order, order ? TRY(mt_index_select(order, 0, step)) : RETAIN(step));
+    }
+    return RETAIN(order);
+}
+
+/* op _runs(Tensor rows) -> (Tensor starts, Tensor numbers, Tensor counts)
+ *   Where each run of equal rows starts, which run each row is in, and the runs' lengths.
+ *   forms:       none
+ *   let n:       rows.shape[0]
+ *   let changes: any(slice(rows, 0, 1, n) != slice(rows, 0, 0, n - 1), [1])
+ *   let fresh:   cat([new_ones(changes, [1]), changes])
+ *   let starts:  flatten(nonzero(fresh))
+ *   let ends:    cat([slice(starts, 0, 1, n), new_full(starts, [1], n)])
+ *   is:          starts, cumsum(fresh, 0) - 1, ends - starts
+ */
+
+// The distinct slices along `dim`, the number of each slice among them, and their counts.
+static Tensors *distinct_slices(Tensor *self, int dim, bool sort) {
+    OWNED Tensor *moved = TRY(mt_movedim(self, INTS(dim), INTS(0)));
+    OWNED Tensor *rows = TRY(mt_reshape(moved, INTS(self->sizes[dim], -1)));
+    OWNED Tensor *order = sort ? TRY(order_of_rows(rows)) : NULL;
+    if (sort)
+        REPLACE(rows, TRY(mt_index_select(rows, 0, order)));
+    OWNED Tensors *runs = TRY(mt__runs(rows));
+    Tensor *starts = tensors_at(runs, 0), *numbers = tensors_at(runs, 1);
+    OWNED Tensor *firsts = sort ? TRY(mt_index_select(order, 0, starts)) : RETAIN(starts);
+    OWNED Tensor *values = TRY(mt_index_select(self, dim, firsts));
+    OWNED Tensor *inverse = sort ? TRY(mt_scatter(numbers, 0, order, numbers)) : RETAIN(numbers);
+    return PACK(values, inverse, tensors_at(runs, 2));
+}
+
+static Tensors *distinct_of_empty(const char *name, Tensor *self, int dim) {
+    if (self->sizes[dim])
+        return fail(PyExc_RuntimeError,
+                    "%s: There are 0 sized dimensions, and they aren't selected, so unique cannot "
+                    "be applied along dimension %d of shape %s",
+                    name, dim, SHAPE_TEXT(self));
+    OWNED Tensor *values = TRY(tensor_empty_like(self));
+    OWNED Tensor *inverse = TRY(tensor_empty(INTS(0), DTYPE_INT64, self->device));
+    OWNED Tensor *counts = TRY(tensor_empty_like(inverse));
+    return PACK(values, inverse, counts);
+}
+
+static PyObject *distinct(const char *name, Tensor *self, OptionalInt dim, bool sort,
+                          bool with_inverse, bool with_counts) {
+    TRY(check_kind(name, self, KINDS_REAL));
+    if (dim.given && self->ndim == 0)
+        return fail(PyExc_IndexError, "%s: Dimension specified as %ld but tensor has no dimensions",
+                    name, dim.value);
+    OWNED Tensor *input = dim.given ? RETAIN(self) : TRY(mt_flatten(self, 0, -1));
+    int at = TRY_INT(wrap_dim(int_or(dim, 0), input->ndim));
+    OWNED Tensors *found =
+        TRY(self->numel ? distinct_slices(input, at, sort) : distinct_of_empty(name, input, at));
+    Tensor *results[3] = {tensors_at(found, 0)}, *inverse = tensors_at(found, 1);
+    int count = 1;
+    if (!dim.given)
+        TRY(tensor_set_geometry(inverse, 0, shape_of(self), NULL));
+    if (with_inverse)
+        results[count++] = inverse;
+    if (with_counts)
+        results[count++] = tensors_at(found, 2);
+    return count == 1 ? Py_NewRef(results[0])
+                      : (PyObject *)tensors_from((TensorList){results, count});
+}
+
+/* op unique(Tensor self, bool sorted=True, bool return_inverse=False, bool return_counts=False,
+ *           int? dim=None) -> object
+ *   The distinct values, or slices along `dim`, always sorted. On request also each element's index
+ *   among them, and their counts.
+ *   d: none
+ */
+static PyObject *unique(Tensor *self, bool sorted UNUSED, bool with_inverse, bool with_counts,
+                        OptionalInt dim) {
+    return distinct("unique", self, dim, true, with_inverse, with_counts);
+}
+
+/* op unique_consecutive(Tensor self, bool return_inverse=False, bool return_counts=False,
+ *                       int? dim=None) -> object
+ *   As `unique`, but only neighbours are merged.
+ *   d: none
+ */
+static PyObject *unique_consecutive(Tensor *self, bool with_inverse, bool with_counts,
+                                    OptionalInt dim) {
+    return distinct("unique_consecutive", self, dim, false, with_inverse, with_counts);
+}
+
+#include "generated/ops/reductions/unique.inc"
