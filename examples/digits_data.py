@@ -7,10 +7,9 @@ import struct
 import zlib
 from pathlib import Path
 
+import mytorch as torch
 from mytorch.utils.data import TensorDataset
 from training import InputError
-
-import mytorch as torch
 
 BUNDLED_CREDIT = (
     "Optical Recognition of Handwritten Digits, by E. Alpaydin and C. Kaynak (1998, CC BY 4.0), "

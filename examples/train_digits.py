@@ -4,12 +4,11 @@ import time
 import zlib
 from pathlib import Path
 
+import mytorch as torch
 from digits_data import BUNDLED_CREDIT, bundled_digits, mnist_files
+from mytorch import nn
 from mytorch.utils.data import DataLoader, TensorDataset
 from training import Run, argument_parser, positive, run_program
-
-import mytorch as torch
-from mytorch import nn
 
 LEARNING_RATE, DECAY_PER_EPOCH = 3e-3, 0.85
 
@@ -49,7 +48,9 @@ def main() -> None:
     torch.manual_seed(options.seed)
     identity = f"{len(train)} images, checksum {zlib.crc32(train.tensors[1].numpy().tobytes()):08x}"
     run = Run(network(*train.tensors[0].shape[2:]), LEARNING_RATE, options, identity)
-    batches = DataLoader(train, options.batch_size, shuffle=True, generator=run.generator)
+    batches: DataLoader = DataLoader(
+        train, options.batch_size, shuffle=True, generator=run.generator
+    )
     print(f"Data: {options.data or BUNDLED_CREDIT}")
     print(
         f"{len(train)} images to train on and {len(test)} to test; {options.dtype} on {run.device}"

@@ -5,10 +5,9 @@ import unicodedata
 import zlib
 from pathlib import Path
 
-from training import InputError, Run, argument_parser, positive, run_program
-
 import mytorch as torch
 from mytorch import nn
+from training import InputError, Run, argument_parser, positive, run_program
 
 CONTEXT, WIDTH, HEADS, DEPTH = 64, 128, 4, 4
 LEARNING_RATE, WARM_UP_STEPS, REPORT_EVERY = 2e-3, 50, 100

@@ -2,7 +2,7 @@
 
 import argparse
 
-from mytorch import __config__
+from mytorch.__config__ import show
 
 argparse.ArgumentParser(prog="python -m mytorch", description=__doc__).parse_args()
-print(__config__.show().rstrip())
+print(show().rstrip())
