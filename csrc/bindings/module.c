@@ -27,8 +27,10 @@ static bool add_namespace(PyObject *module, const Namespace *space) {
         TRY(PyUnicode_FromFormat("mytorch._C._%s", submodule_suffix(space->name)));
     OWNED PyObject *submodule = TRY(PyModule_NewObject(path));
     // A function's __module__ is where pickle will look for it.
-    OWNED PyObject *home = TRY(strcmp(space->name, "mytorch") == 0 ? PyUnicode_FromString("mytorch")
-                                                                   : Py_NewRef(path));
+    OWNED PyObject *home =
+        TRY(strcmp(space->name, "mytorch") == 0 ? PyUnicode_FromString("mytorch")
+            : strcmp(space->name, "nn") == 0    ? PyUnicode_FromString("mytorch.nn.functional")
+                                                : Py_NewRef(path));
     OWNED PyObject *names = TRY(PyList_New(0)); // so that `import *` takes underscored ones too
     TRY_INT(PyModule_AddObjectRef(submodule, "__all__", names));
     for (PyMethodDef *definition = space->functions; definition->ml_name; definition++) {

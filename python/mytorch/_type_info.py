@@ -18,9 +18,8 @@ _FLOATS = {
 
 
 def _as_dtype(kind: Any, function: str) -> _C.dtype:
-    dtype = {float: mytorch.float64, int: mytorch.int64, complex: mytorch.complex128}.get(
-        kind, kind
-    )
+    builtin = {float: mytorch.float64, int: mytorch.int64, complex: mytorch.complex128}
+    dtype = builtin.get(kind, kind) if isinstance(kind, type) else kind
     if not isinstance(dtype, _C.dtype):
         raise TypeError(f"{function}(): argument 'type' must be torch.dtype, not {kind!r}")
     return dtype
@@ -46,7 +45,7 @@ class finfo(_Limits):
     __module__ = "mytorch"
 
     def __init__(self, type: Any = None) -> None:
-        dtype = _as_dtype(type or mytorch.get_default_dtype(), "finfo").to_real()
+        dtype = _as_dtype(mytorch.get_default_dtype() if type is None else type, "finfo").to_real()
         if not dtype.is_floating_point:
             raise TypeError(
                 "torch.finfo() requires a floating point input type. Use torch.iinfo to "

@@ -78,6 +78,9 @@ class UntypedStorage(_C.StorageBase):
     def cpu(self) -> "UntypedStorage":
         return self.to(device="cpu")
 
+    def cuda(self, device: Any = None, non_blocking: bool = False) -> "UntypedStorage":
+        return self.to(device="cuda" if device is None else device, non_blocking=non_blocking)
+
     def __len__(self) -> int:
         return self.nbytes()
 
@@ -166,6 +169,23 @@ class TypedStorage:
 
     def fill_(self, value: Any) -> "TypedStorage":
         self._elements().fill_(value)
+        return self
+
+    def clone(self) -> "TypedStorage":
+        return _with_dtype(self._untyped_storage.clone(), self.dtype)
+
+    def cpu(self) -> "TypedStorage":
+        return _with_dtype(self._untyped_storage.cpu(), self.dtype)
+
+    def copy_(self, source: Any, non_blocking: bool = False) -> "TypedStorage":
+        self._untyped_storage.copy_(source, non_blocking)
+        return self
+
+    def is_shared(self) -> bool:
+        return self._untyped_storage.is_shared()
+
+    def share_memory_(self) -> "TypedStorage":
+        self._untyped_storage.share_memory_()
         return self
 
     def resize_(self, size: int) -> "TypedStorage":

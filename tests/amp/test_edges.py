@@ -74,3 +74,42 @@ def test_one_region_object_can_be_entered_again():
     with region, region:
         assert mytorch.get_autocast_dtype("cpu") is mytorch.float16
     assert not mytorch.is_autocast_enabled("cpu")
+
+
+@pytest.mark.parametrize("cast_inputs", [None, mytorch.float32])
+def test_custom_fwd_and_bwd_work_with_setup_context(cast_inputs):
+    seen = []
+
+    class Double(mytorch.autograd.Function):
+        @staticmethod
+        @mytorch.amp.custom_fwd(device_type="cpu", cast_inputs=cast_inputs)
+        def forward(x):
+            return x * 2
+
+        @staticmethod
+        def setup_context(ctx, inputs, output):
+            seen.append(output.dtype)
+
+        @staticmethod
+        @mytorch.amp.custom_bwd(device_type="cpu")
+        def backward(ctx, grad):
+            seen.append(mytorch.is_autocast_enabled("cpu"))
+            return grad * 2
+
+    with mytorch.autocast("cpu"):
+        result = Double.apply(mytorch.ones((), dtype=mytorch.bfloat16, requires_grad=True))
+    result.backward()
+    assert seen == [cast_inputs or mytorch.bfloat16, cast_inputs is None]
+
+
+def test_only_the_optimizer_with_a_bad_gradient_is_skipped():
+    weights = [mytorch.zeros(1, requires_grad=True) for _ in range(4)]
+    mixed = [{"params": weights[0], "fused": True}, {"params": weights[1]}]
+    optimizers = [mytorch.optim.SGD(mixed, lr=1.0)]
+    optimizers += [mytorch.optim.SGD([weight], lr=1.0, fused=True) for weight in weights[2:]]
+    scaler = mytorch.amp.GradScaler("cpu", init_scale=4.0)
+    scaler.scale(weights[0] + weights[1] * math.inf + weights[2]).backward()
+    for optimizer in optimizers:  # the last has no gradient at all
+        scaler.step(optimizer)
+    scaler.update()
+    assert [weight.item() for weight in weights] == [0, 0, -1, 0] and scaler.get_scale() == 2

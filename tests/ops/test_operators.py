@@ -1,6 +1,7 @@
 """Checks every row of the operator table against PyTorch. `-k add` picks rows by name."""
 
 import contextlib
+import itertools
 import operator
 
 import numpy as np
@@ -173,6 +174,33 @@ def check_meta(row, dtype):
             assert not inputs or all(tensor.is_meta for tensor in tensors_in(result))
 
 
+def under_autocast(lib, row, case, dtypes):
+    """The dtypes of the results, when the floating arguments take `dtypes` in turn."""
+    turns = itertools.cycle(dtypes)
+
+    def retyped(item):
+        if type(item) in (list, tuple):
+            return type(item)(map(retyped, item))
+        chosen = getattr(item, "dtype", None) is lib.float32
+        return item.to(getattr(lib, next(turns))) if chosen else item
+
+    args, kwargs, _ = build(lib, case, "float32")
+    args, kwargs = retyped(args), {name: retyped(value) for name, value in kwargs.items()}
+    with lib.autocast("cpu"):
+        return [dtype_name(tensor) for tensor in tensors_in(find(lib, row)(*args, **kwargs))]
+
+
+def check_autocast(row, dtype):
+    for case in row.cases:
+        for dtypes in ([dtype], ["bfloat16"], [dtype, "bfloat16"], ["bfloat16", dtype]):
+            try:
+                expected = under_autocast(torch, row, case, dtypes)
+            except (RuntimeError, TypeError, ValueError):
+                continue  # it has no policy, and does not take these dtypes
+            with naming(case, dtypes):
+                assert under_autocast(mytorch, row, case, dtypes) == expected
+
+
 def check_errors(row, dtype):
     for case in row.errors:
         with naming(case):
@@ -191,6 +219,8 @@ def checks_of(row):
         yield check_forms, first
     if row.meta:
         yield check_meta, first
+    if "float32" in row.dtypes:
+        yield check_autocast, "float32"
     if row.errors:
         yield check_errors, first
 

@@ -7,13 +7,10 @@ import threading
 import zipfile
 
 import pytest
-import torch
 
 import mytorch
 from ops.compare import assert_match
-
-DIRECTIONS = [(mytorch, mytorch), (mytorch, torch), (torch, mytorch)]
-exchange = pytest.mark.parametrize(("writer", "reader"), DIRECTIONS, ids=lambda lib: lib.__name__)
+from serialization.support import exchange, through
 
 
 def contents(lib):
@@ -32,13 +29,6 @@ def contents(lib):
         labelled,
         (grid.shape, lib.float16, lib.device("cuda:1"), {1}, b"\xff", 1j),
     ]
-
-
-def through(writer, reader, value, save_options=(), **options):
-    file = io.BytesIO()
-    writer.save(value, file, **dict(save_options))
-    file.seek(0)
-    return reader.load(file, **options)
 
 
 @exchange
@@ -116,12 +106,16 @@ def test_record_shorter_than_its_tensor_is_refused():
         mytorch.load(file)
 
 
-def test_file_without_checksums_loads():
-    torch.serialization.set_crc32_options(False)
+@exchange
+def test_file_without_checksums_loads(writer, reader):
+    file = io.BytesIO()
+    writer.serialization.set_crc32_options(False)
     try:
-        assert through(torch, mytorch, torch.ones(2)).tolist() == [1, 1]
+        writer.save(writer.ones(2), file)
     finally:
-        torch.serialization.set_crc32_options(True)
+        writer.serialization.set_crc32_options(True)
+    assert {info.CRC for info in zipfile.ZipFile(file).infolist()} == {0}
+    assert reader.load(io.BytesIO(file.getvalue())).tolist() == [1, 1]
 
 
 @pytest.mark.parametrize(

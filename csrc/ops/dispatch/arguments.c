@@ -50,9 +50,18 @@ static DType policy_dtype(const Operator *op, const Value *args, DeviceType devi
     return lower;
 }
 
+static bool names_dtype(const Operator *op, const Value *args) {
+    for (int i = 0; i < op->n_params; i++)
+        if (op->params[i].type == PARAM_DTYPE && args[i].dtype)
+            return true;
+    return false;
+}
+
 PyObject *call_with_autocast(const Operator *op, const Value *args, DeviceType device) {
     CastTarget target = {device, policy_dtype(op, args, device)};
     SCOPED_SET(thread_state.autocast_enabled, thread_state.autocast_enabled & ~(1u << device));
+    if (names_dtype(op, args))
+        return call_operator(op, args, INTO_NEW);
     MAPPED_ARGS(cast);
     TRY(map_args(&cast, op, args, op->tensors & ~op->written, cast_argument, &target));
     return call_operator(op, cast.args, INTO_NEW);

@@ -70,13 +70,17 @@ static bool put_values(Tensor *target, TensorList indices, Tensor *values, bool 
  */
 static Tensor *index_put(Tensor *self, TensorList indices, Tensor *values, bool accumulate,
                          Into into) {
-    if (self->dtype != values->dtype)
+    bool fills_mask = !accumulate && values->numel == 1 && indices.count == 1 && indices.items[0] &&
+                      indices.items[0]->dtype == DTYPE_BOOL;
+    if (self->dtype != values->dtype && !fills_mask)
         return fail(PyExc_RuntimeError,
                     "Index put requires the source and destination dtypes match, got %s for the "
                     "destination and %s for the source.",
                     dtype_info[self->dtype].legacy_name, dtype_info[values->dtype].legacy_name);
     OWNED Tensor *target = TRY(begin_write(self, into));
-    TRY(put_values(target, indices, values, accumulate));
+    OWNED Tensor *converted =
+        TRY(self->dtype == values->dtype ? RETAIN(values) : mt_type_as(values, self));
+    TRY(put_values(target, indices, converted, accumulate));
     return end_write("index_put", target, into);
 }
 

@@ -37,6 +37,7 @@ static Tensor *reduce_weighted(const char *name, Tensor *losses, Tensor *weight,
  *   forms:    none
  *   node:     MseLossBackward0
  *   is:       apply_reduction(_squared_error(self, target), reduction)
+ *   autocast: float32
  *   d self:   _scaled_error(grad, self, target, slope)
  *   d target: _scaled_error(grad, self, target, -slope)
  */
@@ -44,14 +45,14 @@ static Tensor *reduce_weighted(const char *name, Tensor *losses, Tensor *weight,
 /* op mse_loss(Tensor self, Tensor target, bool? size_average=None, bool? reduce=None,
  *             str reduction="mean", Tensor? weight=None) -> Tensor
  *   The squared error.
- *   module:   nn
- *   autocast: float32
+ *   module: nn
  */
 static Tensor *mse_loss(Tensor *self, Tensor *target, OptionalInt size_average, OptionalInt reduce,
                         const char *reduction, Tensor *weight) {
     int mode = TRY_INT(parse_reduction("mse_loss", size_average, reduce, reduction));
     TRY(warn_if_broadcast("mse_loss", self, target));
     if (weight) {
+        SCOPED_SET(thread_state.autocast_enabled, 0); // PyTorch casts only without a weight
         OWNED Tensor *squares = TRY(mt__mse_loss(self, target, LOSS_NONE, 2));
         return reduce_weighted("mse_loss", squares, weight, mode);
     }
@@ -66,17 +67,22 @@ static Tensor *absolute_error(Tensor *self, Tensor *target) {
     return mt_abs(error);
 }
 
+/* op _l1_terms(Tensor self, Tensor target) -> Tensor
+ *   forms:    none
+ *   autocast: float32
+ *   is:       absolute_error(self, target)
+ */
+
 /* op l1_loss(Tensor self, Tensor target, bool? size_average=None, bool? reduce=None,
  *            str reduction="mean", Tensor? weight=None) -> Tensor
  *   The absolute error.
- *   module:   nn
- *   autocast: float32
+ *   module: nn
  */
 static Tensor *l1_loss(Tensor *self, Tensor *target, OptionalInt size_average, OptionalInt reduce,
                        const char *reduction, Tensor *weight) {
     int mode = TRY_INT(parse_reduction("l1_loss", size_average, reduce, reduction));
     TRY(warn_if_broadcast("l1_loss", self, target));
-    OWNED Tensor *losses = TRY(absolute_error(self, target));
+    OWNED Tensor *losses = TRY(weight ? absolute_error(self, target) : mt__l1_terms(self, target));
     return reduce_weighted("l1_loss", losses, weight, mode);
 }
 
@@ -176,7 +182,8 @@ static Tensor *binary_cross_entropy(Tensor *self, Tensor *target, Tensor *weight
  *   let terms: _logistic_loss(to(self, arithmetic_dtype(self.dtype)), target)
  *   let means: mean(terms if weight is None else terms * weight, [-1])
  *   is:        to(reduce_loss("multilabel_soft_margin_loss", means, size_average, reduce, reduction),
- *                 common_dtype("multilabel_soft_margin_loss", [self, target]))
+ *                 common_dtype("multilabel_soft_margin_loss",
+ *                              [self, target, target if weight is None else weight]))
  */
 
 /* op _kl_terms(Tensor self, Tensor target, bool log_target) -> Tensor

@@ -199,7 +199,7 @@ static Tensors *convolution_grads(Tensor *grad, Tensor *input, Tensor *weight, I
 /* op convolution(Tensor input, Tensor weight, Tensor? bias, int[] stride, int[] padding,
  *                int[] dilation, bool transposed, int[] output_padding, int groups) -> Tensor
  *   The general form of conv1d to conv_transpose3d, for input with a batch dimension.
- *   autocast: lower
+ *   autocast: cuda=lower
  *   d input, weight, bias: convolution_grads(grad, input, weight, stride, padding, dilation,
  *       transposed, groups, needs)
  */

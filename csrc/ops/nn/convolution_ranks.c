@@ -60,33 +60,39 @@ static Tensor *convolve_named(int64_t rank, Tensor *input, Tensor *weight, Tenso
 /* op conv1d(Tensor input, Tensor weight, Tensor? bias=None, int[1] stride=1, int[1] padding=0,
  *           int[1] dilation=1, int groups=1) -> Tensor
  *   Slides the filters in `weight` over input of shape ([batch,] channels, length).
+ *   autocast: lower
  *   is: convolve(1, input, weight, bias, stride, padding, dilation, False, [0], groups)
  */
 
 /* op conv1d.named(Tensor input, Tensor weight, Tensor? bias=None, int[1] stride=1,
  *                 str padding="valid", int[1] dilation=1, int groups=1) -> Tensor
+ *   autocast: lower
  *   is: convolve_named(1, input, weight, bias, stride, padding, dilation, groups)
  */
 
 /* op conv2d(Tensor input, Tensor weight, Tensor? bias=None, int[2] stride=1, int[2] padding=0,
  *           int[2] dilation=1, int groups=1) -> Tensor
  *   Slides the filters in `weight` over input of shape ([batch,] channels, height, width).
+ *   autocast: lower
  *   is: convolve(2, input, weight, bias, stride, padding, dilation, False, [0], groups)
  */
 
 /* op conv2d.named(Tensor input, Tensor weight, Tensor? bias=None, int[2] stride=1,
  *                 str padding="valid", int[2] dilation=1, int groups=1) -> Tensor
+ *   autocast: lower
  *   is: convolve_named(2, input, weight, bias, stride, padding, dilation, groups)
  */
 
 /* op conv3d(Tensor input, Tensor weight, Tensor? bias=None, int[3] stride=1, int[3] padding=0,
  *           int[3] dilation=1, int groups=1) -> Tensor
  *   Slides the filters in `weight` over input of shape ([batch,] channels, depth, height, width).
+ *   autocast: lower
  *   is: convolve(3, input, weight, bias, stride, padding, dilation, False, [0], groups)
  */
 
 /* op conv3d.named(Tensor input, Tensor weight, Tensor? bias=None, int[3] stride=1,
  *                 str padding="valid", int[3] dilation=1, int groups=1) -> Tensor
+ *   autocast: lower
  *   is: convolve_named(3, input, weight, bias, stride, padding, dilation, groups)
  */
 
@@ -94,6 +100,7 @@ static Tensor *convolve_named(int64_t rank, Tensor *input, Tensor *weight, Tenso
  *                     int[1] padding=0, int[1] output_padding=0, int groups=1,
  *                     int[1] dilation=1) -> Tensor
  *   The adjoint of conv1d: each input element adds a copy of the filters to the output.
+ *   autocast: lower
  *   is: convolve(1, input, weight, bias, stride, padding, dilation, True, output_padding, groups)
  */
 
@@ -101,6 +108,7 @@ static Tensor *convolve_named(int64_t rank, Tensor *input, Tensor *weight, Tenso
  *                     int[2] padding=0, int[2] output_padding=0, int groups=1,
  *                     int[2] dilation=1) -> Tensor
  *   The adjoint of conv2d: each input element adds a copy of the filters to the output.
+ *   autocast: lower
  *   is: convolve(2, input, weight, bias, stride, padding, dilation, True, output_padding, groups)
  */
 
@@ -108,6 +116,7 @@ static Tensor *convolve_named(int64_t rank, Tensor *input, Tensor *weight, Tenso
  *                     int[3] padding=0, int[3] output_padding=0, int groups=1,
  *                     int[3] dilation=1) -> Tensor
  *   The adjoint of conv3d: each input element adds a copy of the filters to the output.
+ *   autocast: lower
  *   is: convolve(3, input, weight, bias, stride, padding, dilation, True, output_padding, groups)
  */
 

@@ -192,6 +192,8 @@ static Tensor *pad_tensor(Tensor *self, IntList pad, const char *mode, Scalar va
                     "pad: Padding size %ld is not supported for %dD input tensor. Mode \"%s\" pads "
                     "the 1 to 3 dimensions that follow the channels and an optional batch",
                     pad.count, self->ndim, mode);
+    if (how == PAD_REFLECT && pad.count == 6) // the one that PyTorch's autocast leaves alone
+        return pad_from_edges(self, pad, how);
     return how == PAD_CIRCULAR ? pad_circular(self, pad) : mt__pad_from_edges(self, pad, how);
 }
 

@@ -128,7 +128,10 @@ static Tensor *local_response_norm(Tensor *self, int64_t size, double alpha, dou
     TRY(self->dtype == DTYPE_INT64 || check_kind("local_response_norm", self, KIND_FLOATING));
     OWNED Tensor *wide = TRY(widened(self));
     OWNED Tensor *result = TRY(mt__damp_by_neighbours(wide, size, size / 2, alpha, beta, k));
-    return is_floating(self->dtype) ? mt_type_as(result, self) : RETAIN(result);
+    // PyTorch composes this of operators that autocast runs in float32, except in 3D on the CPU.
+    DeviceType device = self->device.type;
+    bool stays_wide = autocast_enabled(device) && (self->ndim > 3 || device != DEVICE_CPU);
+    return is_floating(self->dtype) && !stays_wide ? mt_type_as(result, self) : RETAIN(result);
 }
 
 /* op _logsumexp(Tensor self, int[]? dim, bool keepdim) -> Tensor

@@ -78,6 +78,7 @@ static Tensor *view_as_real(Tensor *self) {
  *   A complex view of a real tensor whose last dimension holds the two parts.
  *   forms:  function
  *   view:   self
+ *   autocast: cpu=float32
  *   d self: view_as_real(resolve_conj(grad))
  */
 static Tensor *view_as_complex(Tensor *self) {

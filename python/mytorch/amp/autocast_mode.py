@@ -8,6 +8,7 @@ from typing import Any
 import mytorch
 from mytorch import _C
 from mytorch._C._functions import get_autocast_dtype, is_autocast_cache_enabled, is_autocast_enabled
+from mytorch.autograd.function import FunctionCtx
 
 _LOW_PRECISION = (mytorch.bfloat16, mytorch.float16)
 
@@ -21,6 +22,8 @@ class autocast:
 
     Without `dtype` or `cache_enabled` it takes the thread's values at construction.
     """
+
+    _outer_states: tuple[int, ...] = ()  # here, because PyTorch's pickles lack it
 
     def __init__(
         self,
@@ -38,7 +41,6 @@ class autocast:
         self._cache_enabled = (
             is_autocast_cache_enabled() if cache_enabled is None else bool(cache_enabled)
         )
-        self._outer_states: list[int] = []
 
     def _is_usable(self) -> bool:
         if self.device == "cuda" and not mytorch.cuda.is_available():
@@ -54,15 +56,18 @@ class autocast:
         return False
 
     def __enter__(self) -> "autocast":
-        self._outer_states.append(
-            _C._enter_autocast(self.device, self._enabled, self.fast_dtype, self._cache_enabled)
-        )
+        outer = _C._enter_autocast(self.device, self._enabled, self.fast_dtype, self._cache_enabled)
+        self._outer_states += (outer,)
         return self
 
     def __exit__(self, *details: object) -> None:
-        _C._exit_autocast(self._outer_states.pop())
+        outer, self._outer_states = self._outer_states[-1], self._outer_states[:-1]
+        _C._exit_autocast(outer)
 
     def __call__(self, func: Callable[..., Any]) -> Callable[..., Any]:
+        if not callable(func):
+            raise TypeError(f"autocast as a decorator requires a callable, not {type(func)}")
+
         @functools.wraps(func)
         def in_region(*args: Any, **kwargs: Any) -> Any:
             # Not `with self`: threads may call the function at the same time.
@@ -106,17 +111,22 @@ def custom_fwd(
     if fwd is None:
         return functools.partial(custom_fwd, device_type=device_type, cast_inputs=cast_inputs)
 
-    @functools.wraps(fwd)
-    def forward(ctx: Any, *args: Any, **kwargs: Any) -> Any:
-        active = is_autocast_enabled(device_type)
+    def note_state(ctx: Any) -> None:
         ctx._dtype = get_autocast_dtype(device_type)
-        ctx._fwd_used_autocast = active and cast_inputs is None
-        if not active or cast_inputs is None:
-            return fwd(ctx, *args, **kwargs)
+        ctx._fwd_used_autocast = cast_inputs is None and is_autocast_enabled(device_type)
+
+    @functools.wraps(fwd)
+    def forward(*args: Any, **kwargs: Any) -> Any:
+        if args and isinstance(args[0], FunctionCtx):
+            note_state(args[0])
+        if cast_inputs is None or not is_autocast_enabled(device_type):
+            return fwd(*args, **kwargs)
         args, kwargs = _cast((args, kwargs), device_type, cast_inputs)
         with autocast(device_type, enabled=False):
-            return fwd(ctx, *args, **kwargs)
+            return fwd(*args, **kwargs)
 
+    # A forward that takes no ctx leaves it to `Function.apply` to call this.
+    forward._before_setup = note_state  # type: ignore[attr-defined]
     return forward
 
 

@@ -192,7 +192,8 @@ class GradScaler:
             self._check_inf_per_device(optimizer)
         elif state["stage"] is OptState.READY:
             self.unscale_(optimizer)
-        found_inf = self._found_inf([state], scale)
+        idle = fused and not state["found_inf_per_device"]
+        found_inf = scale.new_zeros(()) if idle else self._found_inf([state], scale)
         if fused:
             optimizer.grad_scale, optimizer.found_inf = scale if delegated else None, found_inf
             try:

@@ -74,6 +74,11 @@ def _as_positional(forward: Any, takes_ctx: bool, args: Any, kwargs: dict[str, A
     return bound.args[takes_ctx:]
 
 
+def _set_up_after(first: Any, setup: Any, ctx: Any, inputs: Any, output: Any) -> None:
+    first(ctx)
+    setup(ctx, inputs, output)
+
+
 class Function(metaclass=FunctionMeta):
     """Subclass it with static `forward(ctx, ...)` and `backward(ctx, ...)`, and call `apply`."""
 
@@ -107,6 +112,8 @@ class Function(metaclass=FunctionMeta):
         setup = None if cls.setup_context is Function.setup_context else cls.setup_context
         if kwargs or (setup and getattr(forward, "__defaults__", None)):
             args = _as_positional(forward, not setup, args, kwargs)
+        if setup and hasattr(forward, "_before_setup"):  # see amp.custom_fwd
+            setup = functools.partial(_set_up_after, forward._before_setup, setup)
         return _C._apply_function(cls._backward_cls, forward, setup, args)
 
 

@@ -156,6 +156,12 @@ class UninitializedBuffer(UninitializedTensorMixin, Tensor):  # type: ignore[mis
         blank = mytorch.empty(0, device=device, dtype=dtype)
         return _as_buffer(_C._make_subclass(cls, blank, requires_grad), persistent)
 
+    def __reduce_ex__(self: Any, protocol: Any) -> Any:
+        """PyTorch cannot give one a state, so the constructor restores what it can."""
+        kind, arguments, state = super().__reduce_ex__(protocol)
+        rest = {k: v for k, v in (state or {}).items() if k not in ("persistent", "_is_buffer")}
+        return kind, (*arguments, self.persistent), rest or None
+
 
 def is_lazy(param: object) -> bool:
     """Whether this parameter or buffer still waits for its shape."""

@@ -45,10 +45,10 @@ class LineSearch:
         return self._probe(distance)
 
     def _too_high(self, point: Point) -> bool:
-        return (
-            point.loss
-            > self._start.loss + _SUFFICIENT_DECREASE * point.distance * self._start.slope
-        )
+        """Judged in the parameters' precision, since the loss cannot show a smaller decrease."""
+        bound = self._start.loss + _SUFFICIENT_DECREASE * point.distance * self._start.slope
+        loss, bound = point.grad.new_tensor([point.loss, bound], device="cpu").tolist()
+        return loss > bound
 
     def _flat_enough(self, point: Point) -> bool:
         return abs(point.slope) <= -_CURVATURE * self._start.slope

@@ -50,6 +50,9 @@ def check_options(options: Group) -> None:
     for name, what in _NOT_NEGATIVE.items():
         if not isinstance(value := options.get(name, 0), tuple):
             require(value >= 0, what, value)
+    if "betas" in options:
+        options["betas"] = tuple(options["betas"])
+        require(len(options["betas"]) == 2, "betas, which must be a pair", options["betas"])
     for index, beta in enumerate(options.get("betas", ())):
         require(0 <= beta < 1, f"beta parameter at index {index}", beta)
     for other in ("foreach", "differentiable"):
@@ -99,6 +102,19 @@ def snapshot(state: Tensor) -> Tensor:
     return state.clone() if mytorch.is_grad_enabled() else state
 
 
+def functional_form(own: str) -> Callable[[str], Any]:
+    """A module's `__getattr__`, which imports its functional form at first use."""
+
+    def find(name: str) -> Any:
+        if name != own:
+            raise AttributeError(f"module 'mytorch.optim.{own}' has no attribute '{name}'")
+        from . import _functional
+
+        return getattr(_functional, name)
+
+    return find
+
+
 class RuleOptimizer(Optimizer):
     """Updates each parameter from its own gradient and state."""
 
@@ -114,7 +130,7 @@ class RuleOptimizer(Optimizer):
         super().__setstate__(state)
         for group in (self.defaults, *self.param_groups):
             group.update({k: _LATER_OPTIONS[k] for k in self._later_options if k not in group})
-        for values in self.state.values():
+        for values in (each for each in self.state.values() if isinstance(each, dict)):
             for name in self._scalar_state:
                 if name in values and not isinstance(values[name], Tensor):
                     values[name] = scalar(float(values[name]))
@@ -137,6 +153,12 @@ class RuleOptimizer(Optimizer):
                 state = {name: as_real(value) for name, value in state.items()}
             self._apply_rule(param, -grad if group.get("maximize") else grad, state, group)
 
+    def _check_capturable(self, group: Group, params: list[Tensor]) -> None:
+        if group.get("capturable") and not params[0].is_cuda:
+            raise AssertionError(
+                f"capturable=True needs parameters on CUDA, not on {params[0].device}"
+            )
+
     def _states_of(self, params: list[Tensor], group: Group) -> list[State]:
         states = [self.state[param] for param in params]
         if not all(states):
@@ -155,11 +177,8 @@ class RuleOptimizer(Optimizer):
             for group in self.param_groups:
                 _C._set_grad_enabled(bool(group.get("differentiable")))
                 params = [param for param in group["params"] if param.grad is not None]
-                if params and group.get("capturable") and not params[0].is_cuda:
-                    raise AssertionError(
-                        f"capturable=True needs parameters on CUDA, not on {params[0].device}"
-                    )
                 if params:
+                    self._check_capturable(group, params)
                     self._step_group(
                         group,
                         params,
@@ -179,10 +198,24 @@ class FusedOptimizer(RuleOptimizer):
 
     _later_options: tuple[str, ...] = ("maximize", "foreach", "differentiable", "fused")
 
+    _repeats_params = False  # the kernels update all parameters at once, so each must differ
+
+    def _note_repeats(self) -> None:
+        lists = (group["params"] for group in self.param_groups)
+        self._repeats_params = any(len(set(params)) < len(params) for params in lists)
+
+    def add_param_group(self, param_group: Group) -> None:
+        super().add_param_group(param_group)
+        self._note_repeats()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._note_repeats()
+
     @property
     def _step_supports_amp_scaling(self) -> bool:
         """Whether GradScaler may leave unscaling and skipping to step()."""
-        return all(group.get("fused") for group in self.param_groups)
+        return not self._repeats_params and all(group.get("fused") for group in self.param_groups)
 
     def _apply_fused(
         self,
@@ -198,14 +231,18 @@ class FusedOptimizer(RuleOptimizer):
         self, group: Group, params: list[Tensor], grads: list[Tensor], states: list[State]
     ) -> None:
         fused, foreach = group["fused"], group["foreach"]
+        own = self.__dict__
         if (
             group["differentiable"]
+            or self._repeats_params
             or not (fused or foreach or (fused is None and foreach is None))
             or params[0].is_meta
         ):
+            scaled = own.get("grad_scale") is not None or own.get("found_inf") is not None
+            if scaled and not params[0].is_meta:
+                raise AssertionError("grad_scale and found_inf need a group with fused=True")
             super()._step_group(group, params, grads, states)
             return
-        own = self.__dict__
         common = (
             own.get("grad_scale"),
             own.get("found_inf"),

@@ -2,7 +2,16 @@
 
 from mytorch._tensor import Tensor
 
-from ._stepping import Group, RuleOptimizer, State, average_in, number, require, with_decay
+from ._stepping import (
+    Group,
+    RuleOptimizer,
+    State,
+    average_in,
+    functional_form,
+    number,
+    require,
+    with_decay,
+)
 from .optimizer import ParamsT
 
 
@@ -44,3 +53,6 @@ class Adadelta(RuleOptimizer):
         change = (state["acc_delta"] + eps).sqrt() / (squares + eps).sqrt() * grad
         average_in(state["acc_delta"], change * change, rho)
         param.sub_(number(group["lr"]) * change)
+
+
+__getattr__ = functional_form("adadelta")

@@ -4,7 +4,16 @@ import mytorch
 from mytorch import _C
 from mytorch._tensor import Tensor
 
-from ._stepping import FusedOptimizer, Group, Scaling, State, number, scalar, with_decay
+from ._stepping import (
+    FusedOptimizer,
+    Group,
+    Scaling,
+    State,
+    functional_form,
+    number,
+    scalar,
+    with_decay,
+)
 from .optimizer import ParamsT
 
 
@@ -69,3 +78,6 @@ class Adagrad(FusedOptimizer):
     ) -> None:
         sums, counts = ([state[name] for state in states] for name in ("sum", "step"))
         _C._adagrad_step_(params, grads, sums, counts, *scaling, group["lr_decay"], group["eps"])
+
+
+__getattr__ = functional_form("adagrad")

@@ -10,6 +10,7 @@ from ._stepping import (
     Scaling,
     State,
     average_in,
+    functional_form,
     number,
     snapshot,
     with_decay,
@@ -95,3 +96,6 @@ class Adam(FusedOptimizer):
         _C._adam_step_(
             params, grads, averages, [state["step"] for state in states], *scaling, *options
         )
+
+
+__getattr__ = functional_form("adam")

@@ -2,7 +2,7 @@
 
 from mytorch._tensor import Tensor
 
-from ._stepping import Group, RuleOptimizer, State, average_in, number, with_decay
+from ._stepping import Group, RuleOptimizer, State, average_in, functional_form, number, with_decay
 from .optimizer import ParamsT
 
 
@@ -43,3 +43,6 @@ class Adamax(RuleOptimizer):
         peak = (state["exp_inf"] * beta2).maximum(grad.abs() + group["eps"])
         state["exp_inf"].copy_(peak)
         param.sub_(number(group["lr"]) / (1 - beta1 ** state["step"].item()) * (first / peak))
+
+
+__getattr__ = functional_form("adamax")

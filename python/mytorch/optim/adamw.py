@@ -4,6 +4,7 @@ from typing import Any
 
 from mytorch._tensor import Tensor
 
+from ._stepping import functional_form
 from .adam import Adam
 from .optimizer import ParamsT
 
@@ -48,3 +49,6 @@ class AdamW(Adam):
         super().__setstate__(state)
         for options in (self.defaults, *self.param_groups):
             options["decoupled_weight_decay"] = True  # older state dicts do not say so
+
+
+__getattr__ = functional_form("adamw")

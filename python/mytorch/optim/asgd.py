@@ -2,7 +2,7 @@
 
 from mytorch._tensor import Tensor
 
-from ._stepping import Group, RuleOptimizer, State, scalar, with_decay
+from ._stepping import Group, RuleOptimizer, State, functional_form, scalar, with_decay
 from .optimizer import ParamsT
 
 
@@ -53,3 +53,6 @@ class ASGD(RuleOptimizer):
         state["ax"].lerp_(param, share)
         state["eta"].fill_(lr / (1 + lambd * lr * count) ** group["alpha"])
         state["mu"].fill_(1 / max(1, count - group["t0"]))
+
+
+__getattr__ = functional_form("asgd")

@@ -2,7 +2,16 @@
 
 from mytorch._tensor import Tensor
 
-from ._stepping import Group, RuleOptimizer, State, average_in, number, scalar, with_decay
+from ._stepping import (
+    Group,
+    RuleOptimizer,
+    State,
+    average_in,
+    functional_form,
+    number,
+    scalar,
+    with_decay,
+)
 from .optimizer import ParamsT
 
 
@@ -58,3 +67,6 @@ class NAdam(RuleOptimizer):
         param.sub_(
             number(group["lr"]) * direction / ((second / (1 - beta2**count)).sqrt() + group["eps"])
         )
+
+
+__getattr__ = functional_form("nadam")

@@ -81,6 +81,25 @@ def _with_hooks(step: Hook) -> Hook:
     return hooked
 
 
+def _use_grad_for_differentiable(step: Hook) -> Hook:
+    """For libraries' optimizers: records `step` for autograd only if `differentiable` is set."""
+
+    @functools.wraps(step)
+    def in_grad_mode(self: "Optimizer", *args: Any, **kwargs: Any) -> Any:
+        with mytorch.set_grad_enabled(self.defaults["differentiable"]):
+            return step(self, *args, **kwargs)
+
+    return in_grad_mode
+
+
+def _default_to_fused_or_foreach(
+    params: list[Tensor], differentiable: bool, use_fused: bool = False
+) -> tuple[bool, bool]:
+    """For libraries' optimizers: which of their batched forms suit these parameters."""
+    fused = use_fused and not differentiable and all(p.is_floating_point() for p in params)
+    return fused, not (fused or differentiable) and all(p.is_cuda for p in params)
+
+
 class Optimizer:
     """Holds groups of parameters with their options, and a dict of state for each parameter."""
 

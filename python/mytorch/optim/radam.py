@@ -2,7 +2,7 @@
 
 from mytorch._tensor import Tensor
 
-from ._stepping import Group, RuleOptimizer, State, average_in, number, with_decay
+from ._stepping import Group, RuleOptimizer, State, average_in, functional_form, number, with_decay
 from .optimizer import ParamsT
 
 
@@ -53,3 +53,6 @@ class RAdam(RuleOptimizer):
                 direction * (trust * (1 - beta2**count)) ** 0.5 / (second.sqrt() + group["eps"])
             )
         param.sub_(number(group["lr"]) * direction)
+
+
+__getattr__ = functional_form("radam")

@@ -3,7 +3,16 @@
 import mytorch
 from mytorch._tensor import Tensor
 
-from ._stepping import Group, RuleOptimizer, State, average_in, number, snapshot, with_decay
+from ._stepping import (
+    Group,
+    RuleOptimizer,
+    State,
+    average_in,
+    functional_form,
+    number,
+    snapshot,
+    with_decay,
+)
 from .optimizer import ParamsT
 
 
@@ -56,3 +65,6 @@ class RMSprop(RuleOptimizer):
         if group["momentum"] > 0:
             direction = snapshot(state["momentum_buffer"].mul_(group["momentum"]).add_(direction))
         param.sub_(number(group["lr"]) * direction)
+
+
+__getattr__ = functional_form("rmsprop")

@@ -3,7 +3,7 @@
 import mytorch
 from mytorch._tensor import Tensor
 
-from ._stepping import Group, RuleOptimizer, State, as_real, require, snapshot
+from ._stepping import Group, RuleOptimizer, State, as_real, functional_form, require, snapshot
 from .optimizer import ParamsT
 
 
@@ -53,3 +53,6 @@ class Rprop(RuleOptimizer):
         grad = grad.masked_fill(agreement < 0, 0)  # after overshooting, sit one step out
         param.sub_(grad.sign() * sizes)
         state["prev"].copy_(grad)
+
+
+__getattr__ = functional_form("rprop")

@@ -6,7 +6,16 @@ import mytorch
 from mytorch import _C
 from mytorch._tensor import Tensor
 
-from ._stepping import FusedOptimizer, Group, Scaling, State, number, snapshot, with_decay
+from ._stepping import (
+    FusedOptimizer,
+    Group,
+    Scaling,
+    State,
+    functional_form,
+    number,
+    snapshot,
+    with_decay,
+)
 from .optimizer import ParamsT
 
 
@@ -78,3 +87,6 @@ class SGD(FusedOptimizer):
             for param, grad, state, buffer in zip(params, grads, states, buffers):
                 state["momentum_buffer"] = mytorch.empty_like(param) if buffer is None else buffer
                 _C._sgd_step_([param], [grad], [state["momentum_buffer"]], *options, buffer is None)
+
+
+__getattr__ = functional_form("sgd")

@@ -1,17 +1,29 @@
 """`save` and `load`, in PyTorch's file formats. docs/saving.md describes them."""
 
+import io
 import os
 import pickle
 from typing import Any
 
 from mytorch import _C
 
-from . import _archive, _legacy
+from . import _allowlist, _archive, _legacy, _options
 from ._allowlist import add_safe_globals, clear_safe_globals, get_safe_globals, safe_globals
-from ._files import opened_for_reading, opened_for_writing
+from ._files import Window, opened_for_reading, opened_for_writing
+from ._options import (
+    get_crc32_options,
+    get_default_mmap_options,
+    set_crc32_options,
+    set_default_mmap_options,
+)
 from ._pickling import Loading, Saving, default_restore_location
+from ._survey import Survey
 
 DEFAULT_PROTOCOL = 2
+
+
+class SourceChangeWarning(Warning):
+    """For programs that filter it. It is never issued: `load` does not compare sources."""
 
 
 def save(
@@ -20,11 +32,15 @@ def save(
     pickle_module: Any = pickle,
     pickle_protocol: int = DEFAULT_PROTOCOL,
     _use_new_zipfile_serialization: bool = True,
+    _disable_byteorder_record: bool = False,
 ) -> None:
     """Writes `obj` to a path or a binary file. A path keeps its old contents if this fails."""
     saving = Saving(obj, pickle_module, pickle_protocol, legacy=not _use_new_zipfile_serialization)
     with opened_for_writing(f) as file:
-        (_archive if _use_new_zipfile_serialization else _legacy).write(file, saving)
+        if _use_new_zipfile_serialization:
+            _archive.write(file, saving, byteorder=not _disable_byteorder_record)
+        else:
+            _legacy.write(file, saving)
 
 
 def load(
@@ -42,18 +58,29 @@ def load(
     `weights_only=False`, which lets the file run any code. With `mmap`, tensors are read from the
     file as they are used, and their data is not checked.
     """
-    if weights_only and pickle_module is not None:
-        raise RuntimeError("Can not safely load weights when explicit pickle_module is specified")
     if mmap and not isinstance(f, (str, os.PathLike)):
         raise ValueError(f"f must be a file path in order to use the mmap argument, not {type(f)}")
-    restricted = pickle_module is None if weights_only is None else weights_only
+    restricted = _options.resolve_weights_only(weights_only, pickle_module is not None)
     loading = Loading(map_location, pickle_module or pickle, restricted, pickle_load_args)
-    with opened_for_reading(f) as file:
+    with opened_for_reading(f, "r+b" if mmap and _options.maps_shared() else "rb") as opened:
+        file = Window.rest_of(opened)
         if _archive.is_archive(file):
             return _archive.read(file, loading, bool(mmap))
         if mmap:
             raise RuntimeError(f"mmap can only be used with files in the zip format, unlike {f}")
         return _legacy.read(file, loading)
+
+
+def get_unsafe_globals_in_checkpoint(f: Any) -> list[str]:
+    """The names in a checkpoint that the allowlist lacks. Nothing in the file is run."""
+    with opened_for_reading(f) as opened:
+        file = Window.rest_of(opened)
+        if _archive.is_archive(file):
+            found = Survey(io.BytesIO(_archive.Records(file).read("data.pkl")))
+        else:
+            _, found = _legacy.survey(file)
+        file.finish(0)
+    return sorted(name for name in found.names if not _allowlist.is_allowed(name))
 
 
 def _get_layout(name: str) -> _C.layout:

@@ -86,6 +86,10 @@ def _names_of(item: Any) -> tuple[Any, set[str]]:
     return item, {f"{module}.{name}", f"{stored}.{name}"}
 
 
+def is_allowed(path: str) -> bool:
+    return path in _PYTHON or path in _TORCH or any(path in _names_of(item)[1] for item in _added)
+
+
 def find_allowed(module: str, name: str) -> Any:
     path = f"{'builtins' if module == '__builtin__' else module}.{name}"
     if path in _PYTHON:

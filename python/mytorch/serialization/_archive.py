@@ -1,5 +1,6 @@
 """The zip format: `data.pkl`, and each storage's bytes in `data/<key>`."""
 
+import errno
 import io
 import mmap
 import struct
@@ -11,7 +12,8 @@ from typing import IO, Any
 
 from mytorch.storage import UntypedStorage, _over_buffer
 
-from ._files import CHUNK, Appender, Damaged, read_chunks
+from . import _options
+from ._files import CHUNK, Appender, Damaged, Window, read_chunks
 from ._pickling import Loading, Saving, StorageId
 
 _SIGNATURE = b"PK\x03\x04"
@@ -21,9 +23,9 @@ _ZIP64_FROM = 1 << 30
 _ZIP64_EXTRA = 20
 
 
-def write(file: IO[bytes], saving: Saving) -> None:
+def write(file: IO[bytes], saving: Saving, byteorder: bool) -> None:
     output: Any = Appender(file)
-    archive = zipfile.ZipFile(output, "w")
+    archive, checksums = zipfile.ZipFile(output, "w"), _options.get_crc32_options()
 
     def add(name: str, data: Any) -> None:
         info, large = zipfile.ZipInfo(f"archive/{name}"), len(data) >= _ZIP64_FROM
@@ -32,11 +34,13 @@ def write(file: IO[bytes], saving: Saving) -> None:
         info.extra = b"FB" + struct.pack("<H", padding) + b"Z" * padding
         with archive.open(info, "w", force_zip64=large) as record:
             for at in range(0, len(data), CHUNK):
-                record.write(data[at : at + CHUNK])
+                (record if checksums else output).write(data[at : at + CHUNK])
+            record._file_size = len(data)  # type: ignore[attr-defined]
 
     try:
         add("data.pkl", saving.pickle)
-        add("byteorder", b"little")
+        if byteorder:
+            add("byteorder", b"little")
         for key, storage, _ in saving.storages.values():
             add(f"data/{key}", memoryview(storage.cpu()))
         add("version", b"3\n")
@@ -46,10 +50,9 @@ def write(file: IO[bytes], saving: Saving) -> None:
     archive.close()
 
 
-def is_archive(file: IO[bytes]) -> bool:
-    start = file.tell()
+def is_archive(file: Window) -> bool:
     signature = file.read(len(_SIGNATURE))
-    file.seek(start)
+    file.seek(0)
     return signature == _SIGNATURE
 
 
@@ -67,22 +70,35 @@ def _reporting_damage() -> Iterator[None]:
         RuntimeError,
         ValueError,
         OverflowError,
+        OSError,
     ) as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise  # the disk's fault, and not the file's
         raise Damaged(error) from error
 
 
-class _Records:
-    def __init__(self, file: IO[bytes], mapped: bool) -> None:
-        self._file = file
-        self._size = file.seek(0, 2) or file.tell()
+def _first_archive(file: Window) -> zipfile.ZipFile:
+    """Narrows `file` to the archive that starts it. zipfile finds the last, if there are more."""
+    while True:
         with _reporting_damage():
-            self._archive = zipfile.ZipFile(file)
+            archive = zipfile.ZipFile(file)
+            start = min(info.header_offset for info in archive.infolist())
+        if not 0 < start < file.size:
+            return archive
+        file.size = start
+
+
+class Records:
+    def __init__(self, file: Window, mapped: bool = False) -> None:
+        self._file, self._archive = file, _first_archive(file)
+        self._size = file.size
         self.infos = {info.filename.partition("/")[2]: info for info in self._archive.infolist()}
-        # PyTorch can be told to leave all the checksums zero.
+        # The writer can be told to leave all the checksums zero.
         self._checked = any(info.CRC for info in self.infos.values())
-        self._mapping = (
-            memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)) if mapped else None
-        )
+        self._mapping = None
+        if mapped:
+            flags = _options.get_default_mmap_options()
+            self._mapping = memoryview(mmap.mmap(file.file.fileno(), 0, flags=flags))
 
     def _info(self, name: str) -> zipfile.ZipInfo:
         if name not in self.infos:
@@ -126,8 +142,8 @@ class _Records:
         return storage
 
 
-def read(file: IO[bytes], loading: Loading, mapped: bool) -> Any:
-    records = _Records(file, mapped)
+def read(file: Window, loading: Loading, mapped: bool) -> Any:
+    records = Records(file, mapped)
     if "constants.pkl" in records.infos:
         raise RuntimeError("this is a TorchScript archive, which mytorch cannot load")
     if "byteorder" in records.infos and records.read("byteorder") != b"little":
@@ -138,4 +154,6 @@ def read(file: IO[bytes], loading: Loading, mapped: bool) -> Any:
     def fetch(wanted: StorageId) -> UntypedStorage:
         return records.storage(f"data/{wanted.key}", wanted.nbytes)
 
-    return loading.unpickle(io.BytesIO(records.read("data.pkl")), fetch)
+    result = loading.unpickle(io.BytesIO(records.read("data.pkl")), fetch)
+    file.finish(file.size)
+    return result

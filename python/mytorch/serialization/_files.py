@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import pickle
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,11 +12,15 @@ from typing import IO, Any
 CHUNK = 1 << 22
 
 
-class Damaged(RuntimeError):
-    """The file is not a whole checkpoint."""
+class Damaged(RuntimeError, pickle.UnpicklingError):
+    """The file is not a whole checkpoint. PyTorch raises one or the other base."""
 
     def __init__(self, detail: object) -> None:
         super().__init__(f"the checkpoint is damaged, or is not a checkpoint: {detail}")
+
+
+class Unwritable(OSError, RuntimeError):
+    """No file can have this path. PyTorch raises one or the other base, by the format."""
 
 
 def _is_path(target: object) -> bool:
@@ -23,13 +28,14 @@ def _is_path(target: object) -> bool:
 
 
 @contextmanager
-def opened_for_reading(source: Any) -> Iterator[IO[bytes]]:
+def opened_for_reading(source: Any, mode: str = "rb") -> Iterator[IO[bytes]]:
     """A file that can seek. A pipe is read into memory first."""
     if _is_path(source):
-        with open(source, "rb") as file:
+        with open(source, mode) as file:
             yield file if file.seekable() else io.BytesIO(file.read())
     elif isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
-        raise TypeError(f"load needs a path or a binary file, but got {type(source).__name__}")
+        kind = TypeError if hasattr(source, "read") else AttributeError
+        raise kind(f"load needs a path or a binary file, but got {type(source).__name__}")
     else:
         seekable = source.seekable() if hasattr(source, "seekable") else hasattr(source, "seek")
         yield source if seekable else io.BytesIO(source.read())
@@ -45,6 +51,8 @@ def opened_for_writing(target: Any) -> Iterator[IO[bytes]]:
             )
         yield target
         return
+    if os.path.isdir(target) or not os.path.basename(target):
+        raise Unwritable(f"save needs the name of a file, but got {os.fspath(target)!r}")
     try:
         mode = os.stat(target).st_mode
     except FileNotFoundError:
@@ -62,7 +70,7 @@ def _replacing(path: str, mode: int | None) -> Iterator[IO[bytes]]:
     """Writes beside `path` and renames, so that `path` is always one whole file or the other."""
     folder, name = os.path.split(path)
     if not os.path.isdir(folder):
-        raise RuntimeError(f"Parent directory {folder} does not exist.")
+        raise Unwritable(f"Parent directory {folder} does not exist.")
     if mode is not None and not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
     partial = os.path.join(folder, f".{name[:48]}.{os.urandom(6).hex()}.partial")
@@ -84,15 +92,68 @@ def read_chunks(file: Any, target: memoryview) -> Iterator[memoryview]:
     """Fills `target` with no copy of its size, and yields each piece as it arrives."""
     while target:
         piece = target[:CHUNK]
-        if hasattr(file, "readinto"):
-            count = file.readinto(piece)
-        else:
-            data = file.read(len(piece))
-            piece[: (count := len(data))] = data
+        count = file.readinto(piece)
         if not count:
             raise Damaged(f"it ends {len(target)} bytes too soon")
         yield piece[:count]
         target = target[count:]
+
+
+class Window:
+    """A part of a file, as a file of its own. No read asks for more than it holds."""
+
+    def __init__(self, file: IO[bytes], start: int, size: int) -> None:
+        self.file, self.start, self.size, self._position = file, start, size, 0
+
+    @classmethod
+    def rest_of(cls, file: IO[bytes]) -> "Window":
+        start = file.tell()
+        file.seek(0, os.SEEK_END)
+        return cls(file, start, max(file.tell() - start, 0))
+
+    def seekable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._position
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        position = offset + (0, self._position, self.size)[whence]
+        if position < 0:
+            raise OSError(errno.EINVAL, "seek before the start of the checkpoint")
+        self._position = position
+        return position
+
+    def readinto(self, target: memoryview) -> int:
+        target = target[: max(self.size - self._position, 0)]
+        if not target:
+            return 0
+        if self.file.tell() != self.start + self._position:
+            self.file.seek(self.start + self._position)
+        if hasattr(self.file, "readinto"):
+            count: int = self.file.readinto(target)
+        else:
+            data = self.file.read(len(target))
+            target[: (count := len(data))] = data
+        self._position += count
+        return count
+
+    def read(self, count: int = -1) -> bytes:
+        left = max(self.size - self._position, 0)
+        data = bytearray(left if count < 0 else min(count, left))
+        for _ in read_chunks(self, memoryview(data)):
+            pass
+        return bytes(data)
+
+    def readline(self) -> bytes:
+        line = bytearray()
+        while not line.endswith(b"\n") and (byte := self.read(1)):
+            line += byte
+        return bytes(line)
+
+    def finish(self, end: int) -> None:
+        """Leaves the file at what follows the checkpoint, which may be another."""
+        self.file.seek(self.start + end)
 
 
 class Appender:

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from types import FunctionType
 from typing import Any
 
 import mytorch
@@ -9,11 +10,17 @@ import mytorch
 # Where PyTorch's files name a module that is arranged otherwise here.
 _MOVED = {
     "torch._C._nn": "torch.nn.functional",
+    "torch._tensor_str": "torch",
+    "torch.functional": "torch",
     **{
         f"torch.{device}.amp.{module}": f"torch.{device}.amp"
         for device in ("cpu", "cuda")
         for module in ("autocast_mode", "grad_scaler")
     },
+}
+_RENAMED = {
+    ("torch._C._nn", "log_sigmoid"): "logsigmoid",
+    ("torch.nn.functional", "_threshold"): "threshold",
 }
 
 
@@ -27,8 +34,9 @@ def is_pytorchs(module: str) -> bool:
 
 def stored_module(module: str, name: str) -> str:
     """The module under which PyTorch has what is `name` in our `module`."""
-    if module.startswith(("mytorch.nn.functional.", "mytorch._C._nn")):
-        return "torch.nn.functional"
+    exported = vars(mytorch).get(name)
+    if isinstance(exported, FunctionType) and exported.__module__ == module:
+        return "torch"
     # A class from a private file goes by the public module that exports it.
     parts = module.split(".")
     for depth, part in enumerate(parts):
@@ -42,9 +50,11 @@ def find(module: str, name: str) -> Any:
     """What a file means by a name in `torch` or one of its modules."""
     if (module, name) == ("torch._C", "_VariableFunctionsClass"):
         return mytorch
+    if (module, name) == ("torch.torch_version", "TorchVersion"):
+        return type(mytorch.__version__)
     try:
         found: Any = importlib.import_module("my" + _MOVED.get(module, module))
-        for part in name.split("."):
+        for part in _RENAMED.get((module, name), name).split("."):
             found = getattr(found, part)
     except (ImportError, AttributeError) as error:
         raise NotImplementedError(f"the file needs {module}.{name}, which mytorch lacks") from error

@@ -15,12 +15,15 @@ from ._allowlist import find_allowed
 from ._files import Damaged
 
 
-def _pickler_base(pickle_module: Any) -> Any:
+def _pickler_base(pickle_module: Any, protocol: int) -> Any:
     """Only picklers written in Python let a subclass rename a global."""
     base = getattr(pickle_module, "_Pickler", None) or pickle_module.Pickler
-    if not issubclass(base, pickle._Pickler):
-        raise NotImplementedError(f"save needs a Pickler written in Python, unlike {base}")
-    return base
+    if issubclass(base, pickle._Pickler):
+        return base
+    # One built on the C pickler, as cloudpickle's is, lends the two things that it can customise.
+    lender = base(io.BytesIO(), protocol)
+    names = [name for name in ("reducer_override", "dispatch_table") if hasattr(lender, name)]
+    return type("Pickler", (pickle._Pickler,), {name: getattr(lender, name) for name in names})
 
 
 class Saving:
@@ -29,12 +32,16 @@ class Saving:
     def __init__(self, obj: object, pickle_module: Any, protocol: int, legacy: bool) -> None:
         self.storages: dict[int, tuple[str, UntypedStorage, _C.dtype]] = {}
         self._legacy = legacy
-        base = _pickler_base(pickle_module)
+        base = _pickler_base(pickle_module, protocol)
 
         class Pickler(base):  # type: ignore[misc,valid-type]
             def save(self, obj: Any, save_persistent_id: bool = True) -> None:
                 if id(obj) in self.memo or not _write_as_torch_global(self, obj):
                     super().save(obj, save_persistent_id)
+
+            def save_pers(self, fields: Any) -> None:
+                self.save(fields, save_persistent_id=False)  # protocol 0 would write its str()
+                self.write(pickle.BINPERSID)
 
         output = io.BytesIO()
         pickler: Any = Pickler(output, protocol)
@@ -99,7 +106,12 @@ class StorageId(NamedTuple):
         return self.count * self.dtype.itemsize
 
 
-def _read_storage_id(fields: Any) -> StorageId:
+def is_source_record(fields: Any) -> bool:
+    """PyTorch's older format stores a module's class with its source: ("module", class, ...)."""
+    return isinstance(fields, tuple) and len(fields) > 1 and fields[0] == "module"
+
+
+def read_storage_id(fields: Any) -> StorageId:
     match fields:
         case ("storage", type() as cls, str(key), str(location), int(count), *view) if count >= 0:
             if any(view):
@@ -163,9 +175,11 @@ class Loading:
             )
         self._map_location, self._options = map_location, {"encoding": "utf-8", **options}
         self._unpickler: Any = (
-            _RestrictedUnpickler if restricted else _renaming(pickle_module.Unpickler)
+            _RestrictedUnpickler
+            if restricted
+            else _renaming(getattr(pickle_module, "Unpickler", pickle.Unpickler))
         )
-        self.restored: dict[str, UntypedStorage] = {}
+        self._restored: dict[str, UntypedStorage] = {}
 
     def _destination(self, location: str) -> Any:
         if isinstance(self._map_location, Mapping):
@@ -176,9 +190,9 @@ class Loading:
             else self._map_location
         )
 
-    def _restore(self, wanted: StorageId, fetch: Any, reads_later: bool) -> UntypedStorage:
+    def _restore(self, wanted: StorageId, fetch: Any) -> UntypedStorage:
         destination = self._destination(wanted.location)
-        if str(destination) == "meta" and not reads_later:
+        if str(destination) == "meta":
             return UntypedStorage(wanted.nbytes, device="meta")
         storage = fetch(wanted)
         if callable(self._map_location):
@@ -187,21 +201,16 @@ class Loading:
                 return chosen.untyped()
         return default_restore_location(storage, destination)
 
-    def unpickle(
-        self,
-        file: IO[bytes],
-        fetch: Callable[[StorageId], UntypedStorage] | None,
-        reads_later: bool = False,
-    ) -> Any:
-        """`fetch` gives each storage on the CPU; if it `reads_later`, without its data yet."""
+    def unpickle(self, file: IO[bytes], fetch: Callable[[StorageId], UntypedStorage]) -> Any:
+        """`fetch` gives each storage on the CPU."""
 
         def persistent_load(fields: Any) -> Any:
-            if isinstance(fields, tuple) and fields[:1] == ("module",):
-                return fields[1]  # the older format stores a class's source beside it
-            wanted = _read_storage_id(fields)
-            if wanted.key not in self.restored:
-                self.restored[wanted.key] = self._restore(wanted, fetch, reads_later)
-            return TypedStorage(wrap_storage=self.restored[wanted.key], dtype=wanted.dtype)
+            if is_source_record(fields):
+                return fields[1]
+            wanted = read_storage_id(fields)
+            if wanted.key not in self._restored:
+                self._restored[wanted.key] = self._restore(wanted, fetch)
+            return TypedStorage(wrap_storage=self._restored[wanted.key], dtype=wanted.dtype)
 
         unpickler = self._unpickler(file, **self._options)
         unpickler.restore_storage = persistent_load

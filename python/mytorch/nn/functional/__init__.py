@@ -27,3 +27,8 @@ if not TYPE_CHECKING:  # a type checker would accept any name
 
     def __getattr__(name: str) -> _NoReturn:
         raise _not_yet.attribute_error(__name__, name)
+
+
+for _function in list(globals().values()):
+    if callable(_function) and _function.__module__.startswith(f"{__name__}."):
+        _function.__module__ = __name__  # the path that pickles use

@@ -148,6 +148,9 @@ def _unpooling(rank: int) -> Callable[..., Tensor]:
                 f"invalid output_size {output_size}: it must differ from {usual} by less than the "
                 f"stride {steps}"
             )
+        narrow = input.dtype in (mytorch.bfloat16, mytorch.float16)
+        if narrow and input.is_cpu and mytorch.is_autocast_enabled("cpu"):
+            input = input.float()  # PyTorch's cast list has it
         planes = input.shape[:-rank]
         blank = input.new_zeros((*planes, math.prod(sizes)))
         filled = blank.scatter(-1, indices.flatten(-rank), input.flatten(-rank))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -127,6 +128,7 @@ class CyclicLR(LRScheduler):
         self.step_ratio = step_size_up / self.total_size
         self.mode, self.gamma, self.scale_mode = mode, gamma, scale_mode
         self._scale_fn_custom, self.cycle_momentum = scale_fn, cycle_momentum
+        self._follow_mode()
         if cycle_momentum:
             self.use_beta1 = _momentum_is_beta1(optimizer)
             self.base_momentums = per_group("base_momentum", optimizer, base_momentum)
@@ -141,11 +143,26 @@ class CyclicLR(LRScheduler):
 
     def scale_fn(self, x: float) -> float:
         """The height of the triangle, as a part of the full range."""
-        if self._scale_fn_custom is not None:
-            return self._scale_fn_custom(x)
-        if self.mode == "exp_range":
-            return self.gamma**x
-        return 0.5 ** (x - 1) if self.mode == "triangular2" else 1.0
+        return (self._scale_fn_custom or self._scale_fn_ref)(x)
+
+    def _follow_mode(self) -> None:
+        """PyTorch's pickles name this attribute, and the three functions."""
+        self._scale_fn_ref: Callable[[float], float] = {
+            "triangular2": self._triangular2_scale_fn,
+            "exp_range": partial(self._exp_range_scale_fn, self.gamma),
+        }.get(self.mode, self._triangular_scale_fn)
+
+    @staticmethod
+    def _triangular_scale_fn(cycle: float) -> float:
+        return 1.0
+
+    @staticmethod
+    def _triangular2_scale_fn(cycle: float) -> float:
+        return 0.5 ** (cycle - 1)
+
+    @staticmethod
+    def _exp_range_scale_fn(gamma: float, step: float) -> float:
+        return gamma**step
 
     def get_lr(self) -> Rates:
         warn_outside_step(self)
@@ -163,10 +180,12 @@ class CyclicLR(LRScheduler):
         ]
 
     def state_dict(self) -> State:
-        return super().state_dict() | {"_scale_fn_custom": function_state(self._scale_fn_custom)}
+        state = {k: v for k, v in super().state_dict().items() if k != "_scale_fn_ref"}
+        return state | {"_scale_fn_custom": function_state(self._scale_fn_custom)}
 
     def load_state_dict(self, state_dict: State) -> None:
         super().load_state_dict(state_dict | {"_scale_fn_custom": self._scale_fn_custom})
+        self._follow_mode()
         if attributes := state_dict.get("_scale_fn_custom"):
             vars(self._scale_fn_custom).update(attributes)
 
