@@ -188,7 +188,8 @@ def test_generator_region_and_named_result_travel(writer, reader):
     assert_match(reader.rand(3, generator=generator), writer.rand(3, generator=values[0]))
     with region:
         assert reader.is_autocast_enabled("cpu")
-    assert type(result) is reader.return_types.sort and repr(result) == repr(values[2])
+    assert type(result) is reader.return_types.sort
+    assert_match(result, values[2])
 
 
 def test_plain_pickles_name_functions_by_their_public_module():
