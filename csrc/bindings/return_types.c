@@ -3,9 +3,19 @@
 
 #include "bindings/binding.h"
 
+static PyObject *repr(PyObject *self, PyObject *unused UNUSED) {
+    OWNED PyObject *module = TRY(PyImport_ImportModule("mytorch.return_types"));
+    return PyObject_CallMethod(module, "_describe", "(O)", self);
+}
+
 static PyTypeObject *class_of(NamedResult *named) {
-    if (!named->type)
-        named->type = PyStructSequence_NewType(&named->description);
+    static PyMethodDef method = {"__repr__", repr, METH_NOARGS, NULL};
+    if (!named->type) {
+        OWNED PyObject *type = (PyObject *)TRY(PyStructSequence_NewType(&named->description));
+        OWNED PyObject *descriptor = TRY(PyDescr_NewMethod((PyTypeObject *)type, &method));
+        TRY_INT(PyObject_SetAttrString(type, "__repr__", descriptor));
+        named->type = (PyTypeObject *)Py_NewRef(type);
+    }
     return named->type;
 }
 

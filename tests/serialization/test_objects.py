@@ -189,7 +189,7 @@ def test_generator_region_and_named_result_travel(writer, reader):
     with region:
         assert reader.is_autocast_enabled("cpu")
     assert type(result) is reader.return_types.sort
-    assert_match(result, values[2])
+    assert repr(result) == repr(values[2])
 
 
 def test_plain_pickles_name_functions_by_their_public_module():

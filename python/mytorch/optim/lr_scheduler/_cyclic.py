@@ -147,10 +147,11 @@ class CyclicLR(LRScheduler):
 
     def _follow_mode(self) -> None:
         """PyTorch's pickles name this attribute, and the three functions."""
-        self._scale_fn_ref: Callable[[float], float] = {
+        shrinking: dict[str, Callable[[float], float]] = {
             "triangular2": self._triangular2_scale_fn,
             "exp_range": partial(self._exp_range_scale_fn, self.gamma),
-        }.get(self.mode, self._triangular_scale_fn)
+        }
+        self._scale_fn_ref = shrinking.get(self.mode, self._triangular_scale_fn)
 
     @staticmethod
     def _triangular_scale_fn(cycle: float) -> float:
