@@ -26,6 +26,11 @@ def check_config(check: Check, info: Any, config: Any, dtype: torch.dtype) -> No
     starts, targets = ([draw(shape) for shape in shapes] for _ in range(2))
     curvatures = [0.5 + draw(shape).abs() for shape in shapes]
 
+    # Once the target moves, a line search starts with a move below the resolution of float32, and
+    # rounding decides whether it goes on: PyTorch then departs from itself on a change of one ulp.
+    chaotic = config.kwargs.get("line_search_fn") and dtype in (torch.float32, torch.complex64)
+    steps = 1 if chaotic else STEPS
+
     def observe(side: Side) -> dict[str, Any]:
         cls = side.resolve(f"optim.{info.name}")
         params = side.put([torch.nn.Parameter(start) for start in starts])
@@ -42,7 +47,7 @@ def check_config(check: Check, info: Any, config: Any, dtype: torch.dtype) -> No
 
         seen: dict[str, Any] = {}
         side.seed()
-        for step in range(1, STEPS + 1):
+        for step in range(1, steps + 1):
             if info.step_requires_closure:
                 optimizer.step(partial(closure, step))
             else:
