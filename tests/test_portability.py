@@ -16,6 +16,14 @@ def test_probes_find_no_accelerator():
     assert (mytorch.version.cuda, mytorch.version.__version__) == (None, mytorch.__version__)
 
 
+@pytest.mark.parametrize("name", ["cuda", "xpu", "ipu", "mtia"])
+def test_module_is_left_alone_by_a_move_to_an_absent_device(name):
+    layer = mytorch.nn.Linear(1, 1)
+    with pytest.raises(NotImplementedError, match=f"{name}:1"):
+        getattr(layer, name)(1)
+    assert layer.weight.is_cpu
+
+
 def test_determinism_switch_and_its_levels():
     mytorch.use_deterministic_algorithms(True, warn_only=True)
     assert mytorch.are_deterministic_algorithms_enabled()

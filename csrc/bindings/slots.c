@@ -5,6 +5,11 @@
 PyObject *unary_slot(const Operator *op, PyObject *self) {
     if (UNLIKELY(has_override(self) || has_function_mode()))
         return call_method_overrides(op->name, &(Call){self, NULL, 0, NULL});
+    DType dtype = ((Tensor *)self)->dtype;
+    if (is_inexact(dtype) && strcmp(op->name, "bitwise_not") == 0)
+        return fail(PyExc_TypeError,
+                    "~ is only implemented on integer and Boolean-type tensors, not %s",
+                    dtype_name(dtype));
     return call_operator(op, &(Value){.tensor = (Tensor *)self}, INTO_NEW);
 }
 

@@ -5,6 +5,11 @@
 // Below this many elements a kernel ends sooner than another thread could make use of the GIL.
 enum { LARGE_WORK = 1 << 15 };
 
+// An error names the operator that the user called, where that is known, and not its kernel.
+static COLD const char *culprit(const char *kernel) {
+    return thread_state.primitive ? thread_state.primitive : kernel;
+}
+
 // A 0-d CPU tensor that is only read goes with any device, like a Python number.
 static bool find_device(const char *name, const LaunchGroup *groups, int count, Device *device,
                         int64_t *total) {
@@ -19,7 +24,7 @@ static bool find_device(const char *name, const LaunchGroup *groups, int count, 
                 return fail(PyExc_RuntimeError,
                             "%s: Expected all tensors to be on the same device, but found at least "
                             "two devices, %s and %s!",
-                            name, device_text(*device).text, device_text(t->device).text);
+                            culprit(name), device_text(*device).text, device_text(t->device).text);
             *device = t->device;
         }
     }
@@ -32,14 +37,14 @@ static inline bool describe(Array *array, Tensor *t, bool written, const char *n
         return fail(PyExc_RuntimeError,
                     "%s: a tensor has a pending conjugation or negation; call "
                     "resolve_conj().resolve_neg() first",
-                    name);
+                    culprit(name));
     if (written && !t->contiguous && strides_repeat(shape_of(t), t->strides))
         return fail(
             PyExc_RuntimeError,
             "%s: unsupported operation: more than one element of the written-to tensor (shape %s, "
             "strides %s) refers to a "
             "single memory location. Please clone() the tensor before performing the operation.",
-            name, SHAPE_TEXT(t), INTS_TEXT(strides_of(t)));
+            culprit(name), SHAPE_TEXT(t), INTS_TEXT(strides_of(t)));
     array->data = TRY(written ? tensor_mutable_data(t) : tensor_data(t));
     array->dtype = t->dtype;
     array->contiguous = t->contiguous;
@@ -113,5 +118,5 @@ bool launch_end(Launch *launch, const char *name, Status status) {
         }
     }
     free_lists(launch);
-    return LIKELY(status == STATUS_OK) || fail_status(status, name);
+    return LIKELY(status == STATUS_OK) || fail_status(status, culprit(name));
 }

@@ -22,6 +22,7 @@ typedef struct {
     DType autocast_dtypes[DEVICE_TYPE_COUNT]; // DTYPE_NONE: that device's default
     bool autocast_cache_disabled;
     int autocast_depth;
+    const char *primitive;    // the name of the one that is running, for its kernels' errors
     PyObject *function_modes; // the stack of TorchFunctionMode objects: a non-empty list, or NULL
 } ThreadState;
 

@@ -8,22 +8,27 @@ NAMES = {
         svd svd_lowrank from_dlpack sparse_coo_tensor sparse_csr_tensor
         block_diag cross hann_window histc kron logcumsumexp mode poisson quantile renorm sinc
         select_scatter slice_scatter tril_indices triu_indices unravel_index
-        set_default_tensor_type set_flush_denormal
+        set_default_tensor_type set_flush_denormal OutOfMemoryError scalar_tensor types
     """,
     "mytorch.nn": """
         GRU GRUCell LSTM LSTMCell RNN RNNBase RNNCell RNNCellBase
         Transformer TransformerDecoder TransformerDecoderLayer TransformerEncoder
         TransformerEncoderLayer attention DataParallel SyncBatchNorm parallel
         AdaptiveLogSoftmaxWithLoss CTCLoss ChannelShuffle EmbeddingBag
-
         MultiLabelMarginLoss MultiMarginLoss RReLU TripletMarginWithDistanceLoss
         UpsamplingBilinear2d
     """,
     "mytorch.nn.functional": """
         affine_grid channel_shuffle ctc_loss embedding_bag
-        grid_sample
-        multi_margin_loss multilabel_margin_loss pdist rrelu
+        grid_sample multi_margin_loss multilabel_margin_loss pdist rrelu
         triplet_margin_with_distance_loss upsample
+    """,
+    "mytorch.autograd": "forward_ad profiler set_multithreading_enabled",
+    "mytorch.cuda": """
+        CUDAGraph Event OutOfMemoryError Stream current_device current_stream device
+        get_device_capability get_device_name get_device_properties get_rng_state graph
+        is_bf16_supported max_memory_allocated memory_allocated memory_reserved nvtx set_device
+        set_rng_state stream synchronize
     """,
 }
 

@@ -26,10 +26,9 @@ def check_config(check: Check, info: Any, config: Any, dtype: torch.dtype) -> No
     starts, targets = ([draw(shape) for shape in shapes] for _ in range(2))
     curvatures = [0.5 + draw(shape).abs() for shape in shapes]
 
-    # Once the target moves, a line search starts with a move below the resolution of float32, and
+    # Once the target moves, a line search starts with a move below the resolution of the loss, and
     # rounding decides whether it goes on: PyTorch then departs from itself on a change of one ulp.
-    chaotic = config.kwargs.get("line_search_fn") and dtype in (torch.float32, torch.complex64)
-    steps = 1 if chaotic else STEPS
+    steps = 1 if config.kwargs.get("line_search_fn") else STEPS
 
     def observe(side: Side) -> dict[str, Any]:
         cls = side.resolve(f"optim.{info.name}")

@@ -75,7 +75,7 @@ def test_partly_overlapping_writes_use_the_old_values(size):
     [
         (lambda x: x.add_(0.5), "can't be cast"),
         (lambda x: x.add_(mytorch.ones(2, 3).long()), r"\[3\].*\[2, 3\]"),
-        (lambda x: x[:1].expand(3).add_(1), "single memory location"),
+        (lambda x: x[:1].expand(3).add_(1), "^add: .* single memory location"),
         (lambda x: x.floor_divide_(mytorch.tensor([1, 2, 0])), "ZeroDivisionError"),
         (lambda x: x.add_(mytorch.ones(3, device="meta").long()), "cpu"),
     ],

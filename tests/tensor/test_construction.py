@@ -47,6 +47,7 @@ def test_tensor_infers_shape_and_dtype(data):
         lambda lib: lib.Size([1.5]),
         lambda lib: lib.ones(2).type("torch.Nothing"),
         lambda lib: int(lib.ones(2)),
+        lambda lib: ~lib.ones(2),
         lambda lib: bool(lib.ones(2)),
     ],
 )

@@ -6,6 +6,7 @@
 static inline PyObject *run_body(const Operator *op, const Value *args, Into into,
                                  ThreadState *state) {
     SCOPED_SET(state->inside_primitive, true);
+    SCOPED_SET(state->primitive, op->name);
     return op->body(args, into);
 }
 

@@ -31,7 +31,7 @@ def __getattr__(name: str) -> _Any:
     if name in _SUBMODULES:
         return _importlib.import_module(f"{__name__}.{name}")
     if name not in _LAZY_NAMES:
-        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+        raise _importlib.import_module("mytorch._not_yet").attribute_error(__name__, name)
     module = _importlib.import_module(f"{__name__}.{_LAZY_NAMES[name]}")
     value = globals()[name] = getattr(module, name)
     return value

@@ -1,5 +1,9 @@
 """CUDA. There is no back end for it yet, so this answers as on a machine without a GPU."""
 
+from typing import Any
+
+from mytorch import _not_yet
+
 from . import amp
 
 
@@ -29,3 +33,7 @@ def empty_cache() -> None:
 
 def is_bf16_supported(including_emulation: bool = True) -> bool:
     return False
+
+
+def __getattr__(name: str) -> Any:
+    raise _not_yet.attribute_error(__name__, name)

@@ -205,6 +205,7 @@ class Module:
     to_empty = conversion.to_empty
     cpu = conversion.cpu
     cuda = conversion.cuda
+    xpu, ipu, mtia = conversion.xpu, conversion.ipu, conversion.mtia
     share_memory = conversion.share_memory
     type = conversion.cast_all
     float = conversion.floating_cast("float")

@@ -113,6 +113,18 @@ def cuda(self: M, device: Any = None) -> M:
     return self._apply(lambda tensor: tensor.cuda(device))
 
 
+def _mover(device_type: str) -> Callable[..., Any]:
+    def move(self: Module, device: Any = None) -> Module:
+        """Moves every tensor to a device of the type that the method is named after."""
+        target = f"{device_type}:{device}" if isinstance(device, int) else device or device_type
+        return self.to(target)
+
+    return move
+
+
+xpu, ipu, mtia = map(_mover, ("xpu", "ipu", "mtia"))
+
+
 def share_memory(self: M) -> M:
     """Moves every tensor to memory that other processes can share."""
     return self._apply(lambda tensor: tensor.share_memory_())
