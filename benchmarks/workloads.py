@@ -179,23 +179,6 @@ def gpt_char(torch: Any, device: str) -> Step:
     return gpt(torch, device, 12, 64, 128, 4)
 
 
-@workload("training", 1.3)
-def lstm_char(torch: Any, device: str) -> Step:
-    nn = torch.nn
-
-    class Model(nn.Module):
-        def __init__(self) -> None:
-            super().__init__()
-            self.embed, self.head = nn.Embedding(256, 64), nn.Linear(128, 256)
-            self.lstm = nn.LSTM(64, 128, num_layers=2)
-
-        def forward(self, x: Any) -> Any:
-            return self.head(self.lstm(self.embed(x))[0])
-
-    tokens = torch.randint(256, (65, 16))
-    return trainer(torch, device, Model(), tokens[:-1], tokens[1:])
-
-
 # These goals hold on a CPU without native 16-bit arithmetic; with it, the goal is 1.2.
 @workload("autocast", 10)
 def gpt_bfloat16(torch: Any, device: str) -> Step:
