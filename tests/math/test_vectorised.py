@@ -1,6 +1,5 @@
 """One branch in a scalar body makes its loop several times slower, and no value shows it."""
 
-import os
 import platform
 import re
 import subprocess
@@ -21,9 +20,7 @@ PACKED = {
 }
 
 
-@pytest.mark.skipif(
-    os.environ.get("MYTORCH_SANITIZE", "0") not in ("", "0"), reason="sanitizers prevent it"
-)
+@pytest.mark.release_build
 def test_the_main_float32_loops_use_vector_instructions():
     command = ["objdump", "--disassemble", "--no-show-raw-insn", mytorch._C.__file__]
     listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
