@@ -27,7 +27,7 @@ NAMES = {
     "mytorch.cuda": """
         CUDAGraph Event OutOfMemoryError Stream current_device current_stream device
         get_device_capability get_device_name get_device_properties get_rng_state graph
-        is_bf16_supported max_memory_allocated memory_allocated memory_reserved nvtx set_device
+        max_memory_allocated memory_allocated memory_reserved nvtx set_device
         set_rng_state stream synchronize
     """,
 }
