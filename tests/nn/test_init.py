@@ -4,6 +4,7 @@ import torch
 
 import mytorch
 from mytorch.nn import init
+from ops.compare import NORMAL_ATOL
 
 CALLS = [
     ("uniform_", (5, 7), (-1, 3)),
@@ -36,7 +37,7 @@ def test_values_and_stream_match_pytorch(name, shape, args):
         return weight.tolist(), lib.rand(1).item()
 
     (ours, our_next), (theirs, their_next) = run(mytorch), run(torch)
-    np.testing.assert_allclose(ours, theirs, rtol=1e-6)
+    np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=NORMAL_ATOL)
     assert our_next == their_next
 
 

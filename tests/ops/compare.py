@@ -1,6 +1,7 @@
 """Builds one case for either library, and compares what comes back."""
 
 import numpy as np
+import torch
 
 from ops.table import Named, T
 
@@ -14,6 +15,10 @@ TOLERANCES = {
     "complex64": (1e-5, 1e-5),
     "complex128": (1e-9, 1e-10),
 }
+
+# Our normal float32 samples are those of PyTorch's AVX2 build on every processor. Its other builds
+# use libm, and differ from that one by up to 17 times float32's epsilon.
+NORMAL_ATOL = 0 if torch.backends.cpu.get_cpu_capability().startswith("AVX") else 32 * 2.0**-23
 
 
 def dtype_name(tensor):

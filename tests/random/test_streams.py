@@ -1,10 +1,13 @@
 """Draws give PyTorch's very bits, and leave the generator where PyTorch leaves it."""
 
+import platform
+
 import numpy as np
 import pytest
 import torch
 
 import mytorch
+from ops.compare import NORMAL_ATOL
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -35,7 +38,8 @@ def outcome(lib, draw):
 def assert_same_stream(draw, ulps=0, dtype="float64"):
     (ours, our_state), (theirs, their_state) = outcome(mytorch, draw), outcome(torch, draw)
     if ulps:
-        np.testing.assert_allclose(ours, theirs, rtol=ulps * torch.finfo(getattr(torch, dtype)).eps)
+        rtol = ulps * torch.finfo(getattr(torch, dtype)).eps
+        np.testing.assert_allclose(ours, theirs, rtol, 0 if dtype == "float64" else NORMAL_ATOL)
     else:
         np.testing.assert_array_equal(ours, theirs)
     assert our_state == their_state
@@ -88,6 +92,8 @@ def test_transformed_draws_differ_only_in_rounding(call, dtype, layout):
     ids=str,
 )
 def test_whole_numbers_are_exact_or_refused_alike(ends, dtype):
+    if 2**63 - 1 in ends and dtype in FLOATS and platform.machine() != "x86_64":
+        pytest.skip("PyTorch's own draws differ here from those on x86-64, which ours follow")
     draw = filled(dtype, "transposed", "random_", *ends)
     try:
         draw(torch)
