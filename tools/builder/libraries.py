@@ -49,7 +49,9 @@ def find_openblas() -> Library | None:
 
 
 def bundle(libraries: list[Library], folder: Path) -> None:
+    """Copies the libraries, and their licences with them."""
     wanted = {name: source for library in libraries for name, source in library.files.items()}
+    wanted |= {notice.name: notice for notice in Path("licenses").iterdir() if libraries}
     folder.mkdir(parents=True, exist_ok=True)
     for stale in [file for file in folder.iterdir() if file.name not in wanted]:
         stale.unlink()
