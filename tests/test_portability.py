@@ -24,6 +24,11 @@ def test_module_is_left_alone_by_a_move_to_an_absent_device(name):
     assert layer.weight.is_cpu
 
 
+@pytest.mark.parametrize("name", ["__main__", "", "nn.functional", "a.b"])
+def test_probing_an_odd_name_imports_nothing(name):
+    assert not hasattr(mytorch, name)
+
+
 def test_determinism_switch_and_its_levels():
     mytorch.use_deterministic_algorithms(True, warn_only=True)
     assert mytorch.are_deterministic_algorithms_enabled()

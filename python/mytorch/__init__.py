@@ -68,7 +68,8 @@ def __getattr__(name: str) -> _Any:
         )
         return value
     try:
-        return _importlib.import_module(f"{__name__}.{name}")
+        if name.isidentifier() and name != "__main__":  # importing that one runs it
+            return _importlib.import_module(f"{__name__}.{name}")
     except ModuleNotFoundError as error:
         if error.name != f"{__name__}.{name}":
             raise

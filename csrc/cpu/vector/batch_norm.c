@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "cpu/vector/lanes.h"
+#include "cpu/vector/fold_line.h"
 
 enum { PIECE = 2048 };    // elements that are converted from 16 bits at a time
 enum { LEAST_ROW = 256 }; // shorter rows of channels are joined

@@ -3,7 +3,7 @@
 
 #include "core/small_floats.h"
 #include "cpu/fold.h"
-#include "cpu/vector/lanes.h"
+#include "cpu/vector/fold_line.h"
 
 enum { SEARCH_BLOCK = 256 };
 

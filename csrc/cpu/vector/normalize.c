@@ -4,7 +4,7 @@
 
 #include "core/params/normalize.h"
 #include "core/params/reduce.h"
-#include "cpu/vector/lanes.h"
+#include "cpu/vector/fold_line.h"
 #include "math/scalar/real.h"
 
 enum { BLOCK = 2048, MAX_PARTS = 64 };

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "cpu/gemm/gemm.h"
-#include "cpu/vector/lanes.h"
+#include "cpu/vector/fold_line.h"
 #include "cpu/vector/pool_windows.h"
 
 enum { MAX_LANES = 32 };

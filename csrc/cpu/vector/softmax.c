@@ -2,7 +2,7 @@
 // short or interleaved ones are laid side by side in a buffer, a line to a lane.
 #include "generated/cpu/vector/softmax.h"
 
-#include "cpu/vector/lanes.h"
+#include "cpu/vector/fold_line.h"
 #include "math/scalar/real.h"
 
 enum { WIDTH = 32, SHORT_LINE = 32, FEW_LINES = 8 };
