@@ -25,7 +25,9 @@ void wait_for_background_work(void) {
 // child, and libgomp would wait for them for ever: end them now, and both sides start new ones.
 static void before_fork(void) {
     wait_for_background_work();
+#ifndef KMP_VERSION_MAJOR // LLVM's runtime handles fork itself, and aborts in the child after this
     omp_pause_resource_all(omp_pause_hard);
+#endif
 }
 
 void threads_init(void) {
