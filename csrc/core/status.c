@@ -4,16 +4,16 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static _Thread_local Text message;
+static _Thread_local Message message;
 
-Text *status_message(void) { return &message; }
+Message *status_message(void) { return &message; }
 
 Status kernel_error(Status status, const char *format, ...) {
     va_list values;
     va_start(values, format);
     vsnprintf(message.text, sizeof message.text, format, values);
     va_end(values);
-    return status;
+    return message.status = status;
 }
 
 // Libraries look for this wording to retry with a smaller batch.

@@ -9,6 +9,8 @@ typedef enum {
     STATUS_INDEX_ERROR,
     STATUS_VALUE_ERROR,
     STATUS_NOT_IMPLEMENTED,
+    STATUS_OUT_OF_MEMORY,     // of a GPU
+    STATUS_ACCELERATOR_ERROR, // a GPU's driver refused
 } Status;
 
 // Returns from the enclosing kernel unless `call` succeeded.
@@ -19,8 +21,14 @@ typedef enum {
             return status_;                                                                        \
     } while (0)
 
-// The message of the calling thread's latest failure.
-Text *status_message(void);
+typedef struct {
+    Status status;
+    char text[1000];
+} Message;
+
+// The calling thread's latest failure, for callers of functions that fail by returning NULL.
+Message *status_message(void);
+static inline Status latest_status(void) { return status_message()->status; }
 
 COLD PRINTF_LIKE(2, 3) Status kernel_error(Status status, const char *format, ...);
 COLD Status out_of_memory(int64_t bytes);

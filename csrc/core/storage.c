@@ -92,8 +92,12 @@ Status storage_resize(Storage *storage, int64_t nbytes) {
         const Allocator *allocator = allocators[storage->device.type];
         void *data = allocator->allocate(nbytes, storage->device);
         if (!data)
-            return STATUS_RUNTIME_ERROR;
-        allocator->move(data, storage->data, min_int(nbytes, storage->nbytes));
+            return latest_status();
+        int64_t kept = min_int(nbytes, storage->nbytes);
+        if (allocator->move(data, storage->data, kept, storage->device) != STATUS_OK) {
+            allocator->release(data, nbytes, NULL);
+            return latest_status();
+        }
         storage_replace_data(storage, data, allocator->release, NULL);
     }
     storage->nbytes = nbytes;

@@ -27,7 +27,7 @@ struct Storage {
 typedef struct {
     void *(*allocate)(int64_t nbytes, Device device); // NULL on failure, with a status message
     Deleter release;
-    void (*move)(void *to, const void *from, int64_t nbytes);
+    Status (*move)(void *to, const void *from, int64_t nbytes, Device device);
 } Allocator;
 
 extern const Allocator *allocators[DEVICE_TYPE_COUNT];

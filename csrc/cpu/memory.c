@@ -183,7 +183,10 @@ static void *allocate_storage(int64_t nbytes, Device device UNUSED) {
 static void release_storage(void *data, int64_t nbytes, void *context UNUSED) {
     memory_release(data, nbytes);
 }
-static void move_storage(void *to, const void *from, int64_t nbytes) { memcpy(to, from, nbytes); }
+static Status move_storage(void *to, const void *from, int64_t nbytes, Device device UNUSED) {
+    memcpy(to, from, nbytes);
+    return STATUS_OK;
+}
 static void take_lock(void) { pthread_mutex_lock(&lock); }
 static void drop_lock(void) { pthread_mutex_unlock(&lock); }
 

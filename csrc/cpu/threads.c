@@ -43,7 +43,7 @@ Status parallel_for(int64_t count, int64_t grain, RangeTask task, const void *co
 
     int64_t most = count / max_int(grain, 1), failed_part = INT64_MAX;
     Status failure = STATUS_OK;
-    Text message;
+    Message message;
     // The team always has its full size: libgomp ends and restarts threads when the size changes.
 #pragma omp parallel num_threads(threads)
     {

@@ -1,4 +1,5 @@
 // New tensors and views.
+#include "cuda/context.h"
 #include "tensor/tensor.h"
 
 bool check_device(Device *device) {
@@ -6,10 +7,12 @@ bool check_device(Device *device) {
         device->index = -1;
         return true;
     }
-    if (device->type == DEVICE_CUDA)
-        return fail(PyExc_NotImplementedError,
-                    "device '%s' is not available: mytorch has no CUDA back end",
-                    device_text(*device).text);
+    if (device->type == DEVICE_CUDA) {
+        int index = device->index;
+        TRY_OK(cuda_resolve(&index));
+        device->index = (int8_t)index;
+        return true;
+    }
     return fail(PyExc_NotImplementedError, "device '%s' is not supported by mytorch",
                 device_text(*device).text);
 }
@@ -34,7 +37,7 @@ Tensor *tensor_empty_strided(IntList sizes, const int64_t *strides, DType dtype,
     if (LIKELY(self->storage))
         return self;
     Py_DECREF(self);
-    return fail_status(STATUS_RUNTIME_ERROR, NULL);
+    return fail_status(latest_status(), NULL);
 }
 
 Tensor *tensor_empty(IntList sizes, DType dtype, Device device) {

@@ -4,6 +4,8 @@
 
 enum { MESSAGE_BYTES = 2048, DEEPEST_RELEASE = 24 };
 
+PyObject *out_of_memory_error, *accelerator_error;
+
 void set_error(PyObject *type, const char *format, ...) {
     char message[MESSAGE_BYTES];
     va_list values;
@@ -14,10 +16,12 @@ void set_error(PyObject *type, const char *format, ...) {
 }
 
 void set_status_error(Status status, const char *context) {
-    PyObject *type = status == STATUS_INDEX_ERROR       ? PyExc_IndexError
-                     : status == STATUS_VALUE_ERROR     ? PyExc_ValueError
-                     : status == STATUS_NOT_IMPLEMENTED ? PyExc_NotImplementedError
-                                                        : PyExc_RuntimeError;
+    PyObject *type = status == STATUS_INDEX_ERROR         ? PyExc_IndexError
+                     : status == STATUS_VALUE_ERROR       ? PyExc_ValueError
+                     : status == STATUS_NOT_IMPLEMENTED   ? PyExc_NotImplementedError
+                     : status == STATUS_OUT_OF_MEMORY     ? out_of_memory_error
+                     : status == STATUS_ACCELERATOR_ERROR ? accelerator_error
+                                                          : PyExc_RuntimeError;
     set_error(type, "%s%s%s", context ? context : "", context ? ": " : "", status_message()->text);
 }
 

@@ -43,9 +43,20 @@ INLINE void release_variable(void *variable) {
 COLD PRINTF_LIKE(2, 3) void set_error(PyObject *type, const char *format, ...);
 COLD void set_status_error(Status status, const char *context);
 
+// mytorch.OutOfMemoryError and mytorch.AcceleratorError, which the bindings make at import.
+extern PyObject *out_of_memory_error, *accelerator_error;
+
 // `return fail(...)` raises, in a function that returns a pointer or a bool.
 #define fail(...) (set_error(__VA_ARGS__), NULL)
 #define fail_status(status, context) (set_status_error(status, context), NULL)
+
+// TRY for a call that returns a Status.
+#define TRY_OK(call)                                                                               \
+    do {                                                                                           \
+        Status status_ = (call);                                                                   \
+        if (UNLIKELY(status_ != STATUS_OK))                                                        \
+            return fail_status(status_, NULL);                                                     \
+    } while (0)
 
 // False if the warning filter turned the warning into an exception.
 COLD PRINTF_LIKE(2, 3) bool warn(PyObject *category, const char *format, ...);

@@ -5,6 +5,7 @@ from typing import Any
 from mytorch import _not_yet
 
 from . import amp
+from .random import *
 
 
 def is_available() -> bool:
@@ -17,14 +18,6 @@ def is_initialized() -> bool:
 
 def device_count() -> int:
     return 0
-
-
-def manual_seed(seed: int) -> None:
-    """Seeds the current GPU's generator. Without a GPU there is none to seed."""
-
-
-def manual_seed_all(seed: int) -> None:
-    """Seeds every GPU's generator. Without a GPU there is none to seed."""
 
 
 def empty_cache() -> None:
