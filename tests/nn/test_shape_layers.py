@@ -63,6 +63,8 @@ def test_embedding_refusals():
     with pytest.raises(IndexError, match=r"embedding: .*index 17 .* size 10"):
         nn.Embedding(10, 2)(mytorch.tensor([3, 17]))
     with pytest.raises(NotImplementedError, match="sparse"):
-        nn.Embedding(10, 2, sparse=True)
+        nn.Embedding(10, 2, sparse=True)(mytorch.tensor([3]))
+    frozen = nn.Embedding.from_pretrained(mytorch.eye(2), sparse=True)
+    assert frozen(mytorch.tensor(1)).tolist() == [0, 1]
     with pytest.raises(AssertionError, match="got 10 for 10"):
         nn.Embedding(10, 2, padding_idx=10)

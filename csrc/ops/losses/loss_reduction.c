@@ -17,6 +17,15 @@ int parse_reduction(const char *name, OptionalInt size_average, OptionalInt redu
     return reduction ? choose(name, "reduction", reduction, "none|mean|sum", PyExc_ValueError) : -1;
 }
 
+const char *reduction_name(const char *name, int64_t reduction) {
+    static const char *const names[] = {"none", "mean", "sum"};
+    if (reduction < 0 || reduction >= COUNT_OF(names))
+        return fail(PyExc_ValueError,
+                    "%s: reduction must be 0 (none), 1 (mean) or 2 (sum), but got %ld", name,
+                    reduction);
+    return names[reduction];
+}
+
 Tensor *apply_reduction(Tensor *losses, int64_t reduction) {
     switch (reduction) {
     case LOSS_MEAN: return mt_mean(losses, NO_INTS, DROP_DIM, DTYPE_NONE);

@@ -11,6 +11,9 @@ const char *settle_reduction(OptionalInt size_average, OptionalInt reduce, const
 int parse_reduction(const char *name, OptionalInt size_average, OptionalInt reduce,
                     const char *reduction);
 
+// The name of a LossReduction that came as a number.
+const char *reduction_name(const char *name, int64_t reduction);
+
 Tensor *apply_reduction(Tensor *losses, int64_t reduction);
 
 // Both steps at once.

@@ -159,6 +159,31 @@ static Tensor *batch_norm(Tensor *input, Tensor *weight, Tensor *bias, Tensor *r
     return RETAIN(tensors_at(results, 0));
 }
 
+/* op native_batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean,
+ *       Tensor? running_var, bool training, float momentum, float eps) -> Tensor[]
+ *   batch_norm, and the batch's mean and inverse deviation, which are empty in evaluation.
+ *   forms: function out
+ */
+static Tensors *native_batch_norm(Tensor *input, Tensor *weight, Tensor *bias, Tensor *running_mean,
+                                  Tensor *running_var, bool training, double momentum, double eps) {
+    const char *name = "native_batch_norm";
+    TRY(check_arguments(name, input, weight, bias, running_mean, running_var, training));
+    if (training && input->numel == 0)
+        return fail(PyExc_RuntimeError,
+                    "%s: input tensor must have at least one element, but got input_sizes = %s",
+                    name, SHAPE_TEXT(input));
+    OWNED Tensors *found = TRY(mt_normalize_batch(input, weight, bias, running_mean, running_var,
+                                                  training, momentum, eps));
+    DType dtype = (weight ? weight : bias ? bias : running_mean ? running_mean : input)->dtype;
+    OWNED Tensors *results = TRY(PACK(tensors_at(found, 0), NULL, NULL));
+    for (int i = 1; i < 3; i++)
+        TRY(tensors_put(results, i,
+                        training
+                            ? mt_to_dtype(tensors_at(found, i), dtype, false, true, FORMAT_NONE)
+                            : tensor_empty(INTS(0), dtype, input->device)));
+    return RETAIN(results);
+}
+
 /* op batch_norm.nn(Tensor input, Tensor? running_mean, Tensor? running_var, Tensor? weight=None,
  *                  Tensor? bias=None, bool training=False, float momentum=0.1,
  *                  float eps=1e-05) -> Tensor

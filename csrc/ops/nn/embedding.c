@@ -2,8 +2,9 @@
 #include "generated/ops/nn/embedding.h"
 
 #include "ops/indexing/access.h"
+#include "ops/nn/embedding.h"
 
-static Tensor *divide_by_frequency(Tensor *total, Tensor *rows) {
+Tensor *divide_by_frequency(Tensor *total, Tensor *rows) {
     OWNED Tensor *counts = TRY(mt_zeros(INTS(total->sizes[0]), DTYPE_INT64, total->device));
     DISCARD(mt_scatter_value_combining_(counts, 0, rows, scalar_int(1), "add"));
     OWNED Tensor *one = TRY(wrap_number(scalar_int(1)));
@@ -28,10 +29,17 @@ static Tensor *embedding_backward(Tensor *grad, IntList shape, Tensor *indices, 
     return scale_grad_by_freq ? divide_by_frequency(total, rows) : RETAIN(total);
 }
 
+bool check_sparse_request(const char *name, const Tensor *weight, bool sparse) {
+    if (sparse && !thread_state.grad_disabled && needs_grad(weight))
+        return fail(
+            PyExc_NotImplementedError,
+            "%s: training with sparse=True needs sparse tensors, which mytorch does not have",
+            name);
+    return true;
+}
+
 static bool check_table(const Tensor *weight, bool sparse) {
-    if (sparse)
-        return fail(PyExc_NotImplementedError,
-                    "embedding: sparse=True needs sparse tensors, which mytorch does not have");
+    TRY(check_sparse_request("embedding", weight, sparse));
     return weight->ndim == 2 ||
            fail(PyExc_RuntimeError, "embedding: 'weight' must be 2-D, but its shape is %s",
                 SHAPE_TEXT(weight));

@@ -1,4 +1,4 @@
-// Trading channels for resolution.
+// Rearranging channels: among themselves, or in trade for resolution.
 #include "generated/ops/nn/pixel_shuffle.h"
 
 static bool check_images(const char *name, const Tensor *self, int64_t factor) {
@@ -61,6 +61,40 @@ static Tensor *pixel_unshuffle(Tensor *self, int64_t r) {
                     SHAPE_TEXT(self), r);
     return regroup("pixel_unshuffle", self, (int64_t[]){c, h, r, w, r}, (int64_t[]){0, 2, 4, 1, 3},
                    (int64_t[]){c * r * r, h, w});
+}
+
+/* op channel_shuffle(Tensor self, int groups) -> Tensor
+ *   Splits the channels into groups, and takes one from each group in turn.
+ *   forms: function
+ *   alias: native_channel_shuffle
+ */
+static Tensor *channel_shuffle(Tensor *self, int64_t groups) {
+    if (self->ndim < 3)
+        return fail(PyExc_RuntimeError,
+                    "channel_shuffle expects input with > 2 dims, but got input with sizes %s",
+                    SHAPE_TEXT(self));
+    if (groups <= 0)
+        return fail(PyExc_RuntimeError,
+                    "channel_shuffle: Number of groups to divide channels in must be positive. "
+                    "Value of groups:%ld",
+                    groups);
+    if (self->sizes[1] % groups)
+        return fail(PyExc_RuntimeError,
+                    "channel_shuffle: Number of channels must be divisible by groups. Got %ld "
+                    "channels and %ld groups.",
+                    self->sizes[1], groups);
+    int64_t members = self->sizes[1] / groups;
+    OWNED Tensor *grouped = TRY(mt_unflatten(self, 1, INTS(groups, members)));
+    OWNED Tensor *dealt = TRY(mt_transpose(grouped, 1, 2));
+    if (format_of(self) == FORMAT_CONTIGUOUS)
+        return mt__reshape_copy(dealt, shape_of(self));
+    Shape shape;
+    shape_assign(&shape, (IntList){self->sizes + 1, self->ndim - 1});
+    shape.sizes[0] = self->sizes[0];
+    shape.sizes[shape.ndim++] = self->sizes[1];
+    OWNED Tensor *last = TRY(mt_movedim(dealt, INTS(1, 2), INTS(-2, -1)));
+    OWNED Tensor *pixels = TRY(mt__reshape_copy(last, shape_list(&shape)));
+    return mt_movedim(pixels, INTS(-1), INTS(1));
 }
 
 #include "generated/ops/nn/pixel_shuffle.inc"

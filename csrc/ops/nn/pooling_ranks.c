@@ -68,6 +68,13 @@ static Tensors *adaptive_maxima(const char *name, int64_t rank, Tensor *self, Py
  *   is: maxima("max_pool1d", 1, self, kernel_size, stride, padding, dilation, ceil_mode, False)[0]
  */
 
+/* op max_pool1d_with_indices(Tensor self, int[1] kernel_size, int[1]? stride=None,
+ *                            int[1] padding=0, int[1] dilation=1, bool ceil_mode=False) -> Tensor[]
+ *   The largest element of each window, and its index within its channel.
+ *   forms: function
+ *   is: maxima("max_pool1d", 1, self, kernel_size, stride, padding, dilation, ceil_mode, True)
+ */
+
 /* op max_pool1d.nn(Tensor self, int[1] kernel_size, int[1]? stride=None, int[1] padding=0,
  *                  int[1] dilation=1, bool ceil_mode=False, bool return_indices=False) -> object
  *   The largest element of each window, and on request its flat index within its channel.

@@ -76,6 +76,25 @@ static Tensor *normalized(Tensor *self, Tensor *weight, Tensor *bias, RowNorm no
     return mt_contiguous(tensors_at(results, 0), format);
 }
 
+// The output, and each row's mean and inverse deviation in the parameters' dtype and this shape.
+static Tensors *with_statistics(Tensor *self, Tensor *weight, Tensor *bias, RowNorm norm,
+                                MemoryFormat format, IntList shape) {
+    OWNED Tensors *found = TRY(mt__normalize_rows(self, weight, bias, norm.groups, norm.channels,
+                                                  norm.repeat, norm.eps, norm.centered));
+    DType dtype = (weight ? weight : bias ? bias : self)->dtype;
+    OWNED Tensors *results = TRY(tensors_new(3));
+    TRY(tensors_put(results, 0, mt_contiguous(tensors_at(found, 0), format)));
+    for (int i = 0; i < 2; i++) {
+        OWNED Tensor *column =
+            TRY(self->numel ? mt_select(tensors_at(found, 1), 1, i)
+                            : mt_full(shape, scalar_float(i ? NAN : 0), dtype, self->device));
+        OWNED Tensor *shaped = TRY(mt_reshape(column, shape));
+        TRY(tensors_put(results, 1 + i,
+                        mt_to_dtype(shaped, dtype, false, true, FORMAT_CONTIGUOUS)));
+    }
+    return RETAIN(results);
+}
+
 static bool check_trailing_shape(const char *name, const Tensor *self, IntList shape,
                                  const Tensor *weight, const Tensor *bias) {
     if (shape.count == 0)
@@ -125,6 +144,23 @@ static Tensor *layer_norm(Tensor *self, IntList shape, Tensor *weight, Tensor *b
     return normalized(self, weight, bias, norm, FORMAT_CONTIGUOUS);
 }
 
+/* op native_layer_norm(Tensor input, int[] normalized_shape, Tensor? weight, Tensor? bias,
+ *                      float eps) -> Tensor[]
+ *   layer_norm, and the means and inverse deviations that it used.
+ *   autocast: cuda=float32
+ */
+static Tensors *native_layer_norm(Tensor *input, IntList shape, Tensor *weight, Tensor *bias,
+                                  double eps) {
+    TRY(check_trailing_shape("native_layer_norm", input, shape, weight, bias));
+    TRY(check_dtypes("native_layer_norm", input, weight, bias));
+    int64_t sizes[MAX_DIMS];
+    for (int d = 0; d < input->ndim; d++)
+        sizes[d] = d < input->ndim - shape.count ? input->sizes[d] : 1;
+    RowNorm norm = {1, product(shape.items, 0, shape.count), 1, eps, true};
+    return with_statistics(input, weight, bias, norm, FORMAT_CONTIGUOUS,
+                           (IntList){sizes, input->ndim});
+}
+
 /* op _complex_rms_norm(Tensor self, int[] dims, Tensor? weight, float eps) -> Tensor
  *   forms: none
  *   let y: self * rsqrt(mean(self * self, dims, True) + eps)
@@ -156,14 +192,8 @@ static Tensor *rms_norm(Tensor *self, IntList shape, Tensor *weight, OptionalFlo
     return normalized(self, weight, NULL, norm, format_of(self));
 }
 
-/* op group_norm(Tensor self, int num_groups, Tensor? weight=None, Tensor? bias=None,
- *               float eps=1e-05, bool cudnn_enabled=True) -> Tensor
- *   Gives each sample's groups of channels mean 0 and variance 1, then scales and shifts each channel.
- *   forms:    function
- *   autocast: cuda=float32
- */
-static Tensor *group_norm(Tensor *self, int64_t groups, Tensor *weight, Tensor *bias, double eps,
-                          bool cudnn_enabled UNUSED) {
+static bool check_groups(const Tensor *self, int64_t groups, const Tensor *weight,
+                         const Tensor *bias) {
     if (self->ndim < 2)
         return fail(PyExc_RuntimeError,
                     "group_norm: Expected at least 2 dimensions for input tensor but received %d",
@@ -185,9 +215,50 @@ static Tensor *group_norm(Tensor *self, int64_t groups, Tensor *weight, Tensor *
                         "channels in input, but got shape %s and input of shape %s",
                         i ? "bias" : "weight", SHAPE_TEXT(parameter), SHAPE_TEXT(self));
     }
-    TRY(check_dtypes("group_norm", self, weight, bias));
-    RowNorm norm = {groups, channels / groups, product(self->sizes, 2, self->ndim), eps, true};
+    return check_dtypes("group_norm", self, weight, bias);
+}
+
+/* op group_norm(Tensor self, int num_groups, Tensor? weight=None, Tensor? bias=None,
+ *               float eps=1e-05, bool cudnn_enabled=True) -> Tensor
+ *   Gives each sample's groups of channels mean 0 and variance 1, then scales and shifts each channel.
+ *   forms:    function
+ *   autocast: cuda=float32
+ */
+static Tensor *group_norm(Tensor *self, int64_t groups, Tensor *weight, Tensor *bias, double eps,
+                          bool cudnn_enabled UNUSED) {
+    TRY(check_groups(self, groups, weight, bias));
+    RowNorm norm = {groups, self->sizes[1] / groups, product(self->sizes, 2, self->ndim), eps,
+                    true};
     return normalized(self, weight, bias, norm, format_of(self));
+}
+
+/* op _group_statistics(Tensor rows, float eps, DType dtype) -> Tensor[]
+ *   forms: none
+ *   is:    (to(mean(rows, [2, 3]), dtype), to(rsqrt(var(rows, [2, 3], False) + eps), dtype))
+ */
+
+/* op native_group_norm(Tensor input, Tensor? weight, Tensor? bias, int N, int C, int HxW,
+ *                      int group, float eps) -> Tensor[]
+ *   group_norm, and the means and inverse deviations that it used.
+ */
+static Tensors *native_group_norm(Tensor *input, Tensor *weight, Tensor *bias, int64_t batch,
+                                  int64_t channels, int64_t area, int64_t groups, double eps) {
+    TRY(check_groups(input, groups, weight, bias));
+    if (batch != input->sizes[0] || channels != input->sizes[1] ||
+        area != product(input->sizes, 2, input->ndim))
+        return fail(
+            PyExc_RuntimeError,
+            "native_group_norm: N=%ld, C=%ld and HxW=%ld do not describe an input of shape %s",
+            batch, channels, area, SHAPE_TEXT(input));
+    RowNorm norm = {groups, channels / groups, area, eps, true};
+    OWNED Tensors *results =
+        TRY(with_statistics(input, weight, bias, norm, format_of(input), INTS(batch, groups)));
+    if (!is_recording() || !needs_grad(input))
+        return RETAIN(results);
+    // Unlike those of the other norms, these statistics have gradients in PyTorch.
+    OWNED Tensor *rows = TRY(as_rows(input, groups, norm.channels, area));
+    OWNED Tensors *tracked = TRY(mt__group_statistics(rows, eps, tensors_at(results, 1)->dtype));
+    return PACK(tensors_at(results, 0), tensors_at(tracked, 0), tensors_at(tracked, 1));
 }
 
 /* op group_norm.nn(Tensor self, int num_groups, Tensor? weight=None, Tensor? bias=None,

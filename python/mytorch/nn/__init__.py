@@ -12,7 +12,33 @@ from .parameter import Buffer, Parameter, UninitializedBuffer, UninitializedPara
 globals().pop("utils", None)  # the star import brought `modules.utils`, which would hide `nn.utils`
 
 
+def factory_kwargs(kwargs: dict[str, _Any] | None) -> dict[str, _Any]:
+    """The arguments for a tensor factory, given directly or in a `factory_kwargs` entry."""
+    direct = dict(kwargs or {})
+    nested = direct.pop("factory_kwargs", {})
+    if unknown := direct.keys() - {"device", "dtype", "memory_format"}:
+        raise TypeError(f"unexpected kwargs {unknown}")
+    if twice := direct.keys() & nested.keys():
+        raise TypeError(f"{min(twice)} specified twice, in **kwargs and in factory_kwargs")
+    return {**nested, **direct}
+
+
+# Imported at first use, to keep start-up short. Each name maps to the module that defines it.
+_LAZY_NAMES = {"LinearCrossEntropyOptions": ".modules.linear_cross_entropy_options"}
+
+
 def __getattr__(name: str) -> _Any:
-    if name == "utils":  # imported at first use, to keep start-up short
-        return _importlib.import_module(f"{__name__}.{name}")
+    """Imports a submodule, or a name of `_LAZY_NAMES`, when it is first used."""
+    if name in _LAZY_NAMES:
+        return getattr(_importlib.import_module(_LAZY_NAMES[name], __name__), name)
+    try:
+        if name.isidentifier():
+            return _importlib.import_module(f"{__name__}.{name}")
+    except ModuleNotFoundError as error:
+        if error.name != f"{__name__}.{name}":
+            raise
     raise _not_yet.attribute_error(__name__, name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY_NAMES})

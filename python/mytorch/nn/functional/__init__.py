@@ -1,7 +1,8 @@
 """The functions behind the layers of `nn`."""
 
+import importlib as _importlib
 from typing import TYPE_CHECKING
-from typing import NoReturn as _NoReturn
+from typing import Any as _Any
 
 from mytorch import _not_yet
 
@@ -11,7 +12,9 @@ from .batch_norm import *
 from .convolution import *
 from .dropout import *
 from .embedding import *
+from .grouped_mm import *
 from .linear import *
+from .linear_cross_entropy import *
 from .loss import *
 from .normalization import *
 from .padding import *
@@ -25,7 +28,9 @@ from ._multi_head import *  # isort: skip
 
 if not TYPE_CHECKING:  # a type checker would accept any name
 
-    def __getattr__(name: str) -> _NoReturn:
+    def __getattr__(name: str) -> _Any:
+        if name == "grad":
+            return _importlib.import_module("mytorch.nn.grad")
         raise _not_yet.attribute_error(__name__, name)
 
 

@@ -1,6 +1,6 @@
 """Activation functions."""
 
-from mytorch._C._functions import relu_, sigmoid, tanh
+from mytorch._C._functions import relu_, rrelu_, sigmoid, tanh
 from mytorch._C._nn import (
     celu,
     celu_,
@@ -20,6 +20,7 @@ from mytorch._C._nn import (
     prelu,
     relu,
     relu6,
+    rrelu,
     selu,
     selu_,
     silu,
@@ -51,6 +52,8 @@ __all__ = [
     "relu",
     "relu6",
     "relu_",
+    "rrelu",
+    "rrelu_",
     "selu",
     "selu_",
     "sigmoid",

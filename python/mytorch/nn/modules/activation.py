@@ -27,6 +27,7 @@ __all__ = [
     "Mish",
     "MultiheadAttention",
     "PReLU",
+    "RReLU",
     "ReLU",
     "ReLU6",
     "SiLU",
@@ -61,6 +62,20 @@ class ReLU(Module):
 
     def extra_repr(self) -> str:
         return _describe(self)
+
+
+class RReLU(Module):
+    """Scales each negative value by a random slope in training, and otherwise by the mean slope."""
+
+    def __init__(self, lower: float = 1 / 8, upper: float = 1 / 3, inplace: bool = False) -> None:
+        super().__init__()
+        self.lower, self.upper, self.inplace = lower, upper, inplace
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.rrelu(input, self.lower, self.upper, self.training, self.inplace)
+
+    def extra_repr(self) -> str:
+        return _describe(self, "lower", "upper")
 
 
 class Threshold(Module):

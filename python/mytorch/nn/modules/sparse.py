@@ -39,10 +39,6 @@ class Embedding(Module):
         dtype: Any = None,
     ) -> None:
         shape = (num_embeddings, embedding_dim)
-        if sparse:
-            raise NotImplementedError(
-                "Embedding: sparse=True needs sparse tensors, which mytorch does not have"
-            )
         if padding_idx:
             if padding_idx not in range(-num_embeddings, num_embeddings):
                 raise AssertionError(
