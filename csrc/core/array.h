@@ -8,6 +8,7 @@ typedef struct {
     void *data; // the first element
     DType dtype;
     bool contiguous;
+    bool on_host; // a CPU number among arrays on a device; only a HOST_AWARE_KERNEL meets one
     int ndim;
     int64_t numel;
     int64_t sizes[MAX_DIMS];
@@ -34,6 +35,7 @@ static inline void array_init(Array *array, void *data, DType dtype, IntList siz
                               const int64_t *strides) {
     array->data = data;
     array->dtype = dtype;
+    array->on_host = false;
     array->ndim = (int)sizes.count;
     array->numel = product(sizes.items, 0, sizes.count);
     copy_ints(array->sizes, sizes.items, sizes.count);

@@ -44,6 +44,9 @@ typedef struct {
     DType arithmetic;  // the type that loops compute in
 } DTypeInfo;
 
+// Device code sees only the types.
+#ifndef __cplusplus
+
 extern const DTypeInfo dtype_info[DTYPE_COUNT];
 extern DType default_dtype;
 
@@ -69,3 +72,5 @@ DType promote_dtypes(DType a, DType b); // DTYPE_NONE where there is no common t
 // Promotion between operands of different standing, such as a tensor and a Python number: the
 // minor one counts only if it is of a higher kind. Either may be DTYPE_NONE, for absent.
 DType promote_minor(DType major, DType minor);
+
+#endif // __cplusplus

@@ -30,6 +30,9 @@ typedef enum {
     FORMAT_COUNT,
 } MemoryFormat;
 
+// Device code sees only the types.
+#ifndef __cplusplus
+
 static inline IntList shape_list(const Shape *shape) {
     return (IntList){shape->sizes, shape->ndim};
 }
@@ -93,3 +96,5 @@ int64_t strides_extent(IntList sizes, const int64_t *strides);
 
 // Finds strides that show the same elements with the shape `wanted`, if there are any.
 bool strides_for_view(IntList sizes, const int64_t *strides, IntList wanted, int64_t *result);
+
+#endif // __cplusplus

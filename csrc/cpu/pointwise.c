@@ -123,14 +123,6 @@ static Status run_straight(const void *context, int64_t begin, int64_t end) {
     return STATUS_OK;
 }
 
-// Whether an input must be rounded to the common dtype before it is widened for the loop. A lone
-// number keeps its precision in floating arithmetic, though not in a comparison.
-static bool needs_rounding(const PointwiseKernel *kernel, const Array *input, DType common) {
-    if (input->dtype == common || common == arithmetic_dtype(common))
-        return false;
-    return input->ndim > 0 || !is_inexact(common) || kernel->result == RESULT_BOOL;
-}
-
 // The inputs broadcast to `out` and are converted to `common`. `out` may be exactly one of them.
 KERNEL(pointwise, Out out, InList inputs, const PointwiseKernel *kernel, DType common,
        const Scalar *scalars) {

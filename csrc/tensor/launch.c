@@ -1,6 +1,8 @@
 #include "tensor/launch.h"
 
 #include "cpu/threads.h"
+#include "cuda/context.h"
+#include "cuda/numbers.h"
 
 // Below this many elements a kernel ends sooner than another thread could make use of the GIL.
 enum { LARGE_WORK = 1 << 15 };
@@ -48,6 +50,7 @@ static inline bool describe(Array *array, Tensor *t, bool written, const char *n
     array->data = TRY(written ? tensor_mutable_data(t) : tensor_data(t));
     array->dtype = t->dtype;
     array->contiguous = t->contiguous;
+    array->on_host = false;
     array->ndim = t->ndim;
     array->numel = t->numel;
     copy_ints(array->sizes, t->sizes, t->ndim);
@@ -60,14 +63,40 @@ static void free_lists(Launch *launch) {
         PyMem_Free(launch->arrays);
 }
 
+// A CUDA kernel only queues work, so it keeps the GIL and needs no pins. `pinned` comes to hold the
+// device's copies of CPU numbers instead.
+static Status enter_cuda(Launch *launch, Device device, int64_t total, int traits) {
+    TRY_STATUS(cuda_enter(device.index));
+    Storage **source = launch->pinned;
+    for (Array *array = launch->arrays; array < launch->arrays + total; array++) {
+        if (!array->dtype || (*source++)->device.type != DEVICE_CPU)
+            continue;
+        array->on_host = true;
+        if (traits & KERNEL_HOST_AWARE)
+            continue;
+        Storage *copy = storage_new(dtype_size(array->dtype), device);
+        if (!copy)
+            return latest_status();
+        copy->pins++;
+        launch->pinned[launch->pinned_count++] = copy;
+        TRY_STATUS(cuda_send_number(array, storage_data(copy)));
+    }
+    return STATUS_OK;
+}
+
 LaunchState launch_begin(Launch *launch, const char *name, const LaunchGroup *groups, int count,
-                         bool exclusive) {
+                         int traits) {
     Device device;
     int64_t total = 0, storages = 0;
     if (!find_device(name, groups, count, &device, &total))
         return LAUNCH_FAILED;
     if (device.type == DEVICE_META)
         return LAUNCH_SKIPPED;
+    if (UNLIKELY(!(traits & (device.type == DEVICE_CPU ? KERNEL_ON_CPU : KERNEL_ON_CUDA)))) {
+        set_error(PyExc_NotImplementedError, "%s: there is no kernel '%s' for the device %s",
+                  culprit(name), name, device_text(device).text);
+        return LAUNCH_FAILED;
+    }
     launch->device = device.type;
     launch->arrays = launch->inline_arrays;
     launch->pinned = launch->inline_pinned;
@@ -98,7 +127,15 @@ LaunchState launch_begin(Launch *launch, const char *name, const LaunchGroup *gr
     }
 
     launch->pinned_count = 0;
-    if (work >= LARGE_WORK && !exclusive && !thread_state.keep_gil) {
+    launch->suspended = NULL;
+    if (device.type == DEVICE_CUDA) {
+        Status status = enter_cuda(launch, device, total, traits);
+        if (status == STATUS_OK)
+            return LAUNCH_READY;
+        launch_end(launch, name, status);
+        return LAUNCH_FAILED;
+    }
+    if (work >= LARGE_WORK && !(traits & KERNEL_EXCLUSIVE) && !thread_state.keep_gil) {
         launch->pinned_count = storages;
         for (int64_t i = 0; i < storages; i++)
             storage_retain(launch->pinned[i])->pins++;
@@ -109,13 +146,13 @@ LaunchState launch_begin(Launch *launch, const char *name, const LaunchGroup *gr
 }
 
 bool launch_end(Launch *launch, const char *name, Status status) {
-    if (launch->pinned_count) {
+    if (launch->suspended) {
         background_work_end();
         PyEval_RestoreThread(launch->suspended);
-        for (int64_t i = 0; i < launch->pinned_count; i++) {
-            launch->pinned[i]->pins--;
-            storage_release(launch->pinned[i]);
-        }
+    }
+    for (int64_t i = 0; i < launch->pinned_count; i++) {
+        launch->pinned[i]->pins--;
+        storage_release(launch->pinned[i]);
     }
     free_lists(launch);
     return LIKELY(status == STATUS_OK) || fail_status(status, culprit(name));

@@ -16,15 +16,17 @@ typedef struct {
     Array *arrays; // one per tensor of the groups, in order
     Storage **pinned;
     int64_t pinned_count;
-    PyThreadState *suspended;
+    PyThreadState *suspended; // NULL while the GIL is held
     Array inline_arrays[LAUNCH_INLINE_OPERANDS];
     Storage *inline_pinned[LAUNCH_INLINE_OPERANDS];
 } Launch;
 
 typedef enum { LAUNCH_FAILED, LAUNCH_SKIPPED, LAUNCH_READY } LaunchState;
 
+enum { KERNEL_ON_CPU = 1, KERNEL_ON_CUDA = 2, KERNEL_EXCLUSIVE = 4, KERNEL_HOST_AWARE = 8 };
+
 // Checks that the tensors are on one device and describes them. It skips the meta device. For
-// large work it pins the storages and lets go of the GIL, unless the kernel is `exclusive`.
+// large work on the CPU it pins the storages and lets go of the GIL, unless the kernel is exclusive.
 LaunchState launch_begin(Launch *launch, const char *name, const LaunchGroup *groups, int count,
-                         bool exclusive);
+                         int traits);
 bool launch_end(Launch *launch, const char *name, Status status);

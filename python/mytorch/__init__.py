@@ -9,7 +9,9 @@ from . import _load  # isort: split
 
 from . import _C, _not_yet
 from ._C import (
+    AcceleratorError,
     Generator,
+    OutOfMemoryError,
     Size,
     channels_last,
     channels_last_3d,
@@ -56,6 +58,7 @@ _LAZY_NAMES: dict[str, str] = {
     **{f"{name}Storage": ".storage" for name in _LEGACY_NAMES.values()},
     **{f"{name}Tensor": "._legacy_tensors" for name in _LEGACY_NAMES.values()},
     **dict.fromkeys(("einsum", "tensordot"), "._contractions"),
+    **dict.fromkeys(("Stream", "Event"), ".cuda.streams"),
     "set_printoptions": "._printing",
 }
 

@@ -75,7 +75,7 @@ def _library_flags(source: Path, libraries: dict[str, Library]) -> list[str]:
 def units(source: Path, libraries: dict[str, Library]) -> list[Unit]:
     is_kernel = "cpu" in source.parts
     flags = [*_COMMON, "-O3" if is_kernel else "-O2", *_library_flags(source, libraries)]
-    if not is_kernel and "core" not in source.parts:
+    if not is_kernel and not {"core", "cuda"} & set(source.parts[1:2]):
         flags += ["-DNDEBUG", "-isystem", sysconfig.get_path("include")]
     if _switch("MYTORCH_SANITIZE"):
         flags += [*_SANITIZE, "-O1"]

@@ -9,7 +9,7 @@ from .source import CFunction, CParameter, Source, SourceError, c_parameters, sp
 FORMS = {"function", "method", "inplace", "inplace_function", "out", "factory", "property", "none"}
 KEYS = {
     *("forms", "module", "alias", "slot", "autocast", "view", "bits", "node", "constant"),
-    *("is", "set", "dtypes", "promote", "result", "check", "fault"),
+    *("is", "set", "dtypes", "promote", "result", "check", "fault", "vector"),
 }
 _COMMENT = re.compile(r"^/\* (op|def|property) (.*?)\*/\s*", re.M | re.S)
 _KEY_LINE = re.compile(r"(d(?: \w+(?:, \w+)*)?|let \w+|[a-z]+):(?:\s+(.*))?")

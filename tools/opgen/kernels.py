@@ -1,15 +1,17 @@
-"""Finds the kernels in csrc/cpu, and writes the back-end table, launchers and ISA dispatch."""
+"""Finds the kernels in csrc/cpu and csrc/cuda, and writes the back-end table, launchers and ISA dispatch."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .pointwise import ISAS
 from .project import Project
 from .source import CParameter, SourceError, c_parameters, declare, identifiers
 
 _DEFINITION = re.compile(
-    r"^(?:(KERNEL|EXCLUSIVE_KERNEL)\(|ROUTINE\(([^,]+),)\s*(\w+),([^)]*)\)\s*\{", re.M
+    r"^(?:(KERNEL|EXCLUSIVE_KERNEL|HOST_AWARE_KERNEL)\(|ROUTINE\(([^,]+),)\s*(\w+),([^)]*)\)\s*\{",
+    re.M,
 )
+_DEVICES = ("cpu", "cuda")
 _TENSOR_TYPES = {
     "In": "Tensor *",
     "Out": "Tensor *",
@@ -26,6 +28,8 @@ class Kernel:
     launched: bool  # False for a ROUTINE
     exclusive: bool
     per_isa: bool
+    devices: tuple[str, ...]
+    host_aware: bool  # on CUDA
 
     def prototype(self, name: str) -> str:
         return f"{declare(self.returns, name)}({', '.join(map(str, self.parameters)) or 'void'})"
@@ -39,21 +43,32 @@ class Kernel:
 def find_kernels(project: Project) -> dict[str, Kernel]:
     kernels: dict[str, Kernel] = {}
     for source in project.sources:
-        if not source.path.startswith("cpu/") or not source.path.endswith(".c"):
+        device = source.path.partition("/")[0]
+        if device not in _DEVICES or not source.path.endswith(".c"):
             continue
         for match in _DEFINITION.finditer(source.text):
             macro, returns, name, parameters = match.groups()
-            if name in kernels:
-                raise SourceError(f"{source.where(match.start())}: a second kernel named {name}")
-            kernels[name] = Kernel(
+            kernel = Kernel(
                 name,
                 (returns or "Status").strip(),
                 c_parameters(parameters),
                 launched=macro is not None,
                 exclusive=macro == "EXCLUSIVE_KERNEL",
                 per_isa=source.path.startswith("cpu/vector/"),
+                devices=(device,),
+                host_aware=macro == "HOST_AWARE_KERNEL",
             )
+            twin = kernels.get(name)
+            kernels[name] = _paired(twin, kernel, source.where(match.start())) if twin else kernel
     return kernels
+
+
+def _paired(first: Kernel, second: Kernel, where: str) -> Kernel:
+    if second.devices[0] in first.devices:
+        raise SourceError(f"{where}: a second kernel named {first.name}")
+    if [p.type for p in first.parameters] != [p.type for p in second.parameters]:
+        raise SourceError(f"{where}: expected the parameters of {first.prototype(first.name)}")
+    return replace(first, devices=first.devices + second.devices, host_aware=second.host_aware)
 
 
 def includes_for(project: Project, prototypes: str) -> str:
@@ -76,17 +91,26 @@ def _launcher(kernel: Kernel) -> str:
             f"(ArrayList){{{arrays}, {p.name}.count}}" if many else f"{p.name} ? {arrays} : NULL"
         )
         offset.append(f"max_int({p.name}.count, 0)" if many else "1")
-    exclusive = str(kernel.exclusive).lower()
+    traits = {"EXCLUSIVE": kernel.exclusive, "HOST_AWARE": kernel.host_aware}
+    traits |= {f"ON_{device.upper()}": True for device in kernel.devices}
+    flags = " | ".join(f"KERNEL_{name}" for name, holds in traits.items() if holds)
     return (
         f"{kernel.launcher_prototype} {{\n"
         "    Launch launch_;\n"
         f"    const LaunchGroup groups_[] = {{{', '.join(groups)}}};\n"
-        f'    LaunchState state_ = launch_begin(&launch_, "{kernel.name}", groups_, {len(groups)}, {exclusive});\n'
+        f'    LaunchState state_ = launch_begin(&launch_, "{kernel.name}", groups_, {len(groups)}, {flags});\n'
         "    if (state_ != LAUNCH_READY)\n"
         "        return state_ == LAUNCH_SKIPPED;\n"
         f"    Status status_ = backends[launch_.device]->{kernel.name}({', '.join(arguments)});\n"
         f'    return launch_end(&launch_, "{kernel.name}", status_);\n}}\n'
     )
+
+
+def _table(device: str, kernels: list[Kernel]) -> str:
+    present = [kernel for kernel in kernels if device in kernel.devices]
+    prototypes = "".join(f"{k.prototype(f'{device}_{k.name}')};\n" for k in present)
+    entries = "".join(f"    .{k.name} = {device}_{k.name},\n" for k in present)
+    return f"{prototypes}\nstatic const Backend {device}_backend = {{\n{entries}}};\n"
 
 
 def backend_file(project: Project, kernels: dict[str, Kernel]) -> str:
@@ -96,11 +120,8 @@ def backend_file(project: Project, kernels: dict[str, Kernel]) -> str:
         [
             '#include "tensor/launch.h"\n' + includes_for(project, fields),
             f"// A device is a table of kernels.\ntypedef struct {{\n{fields}}} Backend;\n",
-            *(f"{k.prototype(f'cpu_{k.name}')};" for k in launched),
-            "\nstatic const Backend cpu_backend = {",
-            *(f"    .{k.name} = cpu_{k.name}," for k in launched),
-            "};\n",
-            "static const Backend *const backends[DEVICE_TYPE_COUNT] = {[DEVICE_CPU] = &cpu_backend};\n",
+            *(_table(device, launched) for device in _DEVICES),
+            "static const Backend *const backends[] = {[DEVICE_CPU] = &cpu_backend, [DEVICE_CUDA] = &cuda_backend};\n",
             *map(_launcher, launched),
         ]
     )

@@ -1,4 +1,4 @@
-"""Turns the scalar bodies in csrc/math into CPU loops and operator bodies."""
+"""Turns the scalar bodies in csrc/math into CPU loops, device programs and operator bodies."""
 
 import re
 from dataclasses import dataclass
@@ -63,65 +63,105 @@ def _masks(d: Declaration) -> list[bool]:
     return [body is not None and body.parameters[i].type == "bool" for i in range(_counts(d)[0])]
 
 
-def _loop(d: Declaration, arithmetic: Arithmetic) -> str:
-    body, name = _body_for(d, arithmetic), f"{d.c_name}_{arithmetic.dtype}"
-    n_inputs, masks = _counts(d)[0], _masks(d)
-    stored = {"bool": "uint8_t", "real": "real", "complex": "cplx"}.get(
-        d.keys.get("result", ""), arithmetic.c_type
-    )
+def _stored(d: Declaration, arithmetic: Arithmetic) -> str:
+    stored = {"bool": "uint8_t", "real": "real", "complex": "cplx"}
+    return stored.get(d.keys.get("result", ""), arithmetic.c_type)
+
+
+def _function(d: Declaration, arithmetic: Arithmetic, name: str) -> str:
+    body, stored = _body_for(d, arithmetic), _stored(d, arithmetic)
     returned = "bool" if stored == "uint8_t" or arithmetic.kind == "bool" else stored
-    setup, arguments = [], []
-    for i, parameter in enumerate(body.parameters):
-        if i < n_inputs:
-            c_type = "uint8_t" if masks[i] else arithmetic.c_type
-            setup.append(f"const {c_type} *in{i} = inputs[{i}];")
-            arguments.append(f"in{i}[i]" + " != 0" * (c_type == "uint8_t"))
-        else:
-            setup.append(
-                f"{arithmetic.c_type} in{i} = ((const {arithmetic.c_type} *)scalars)[{i - n_inputs}];"
-            )
-            arguments.append(
-                f"in{i}" + ".re" * (arithmetic.kind == "complex" and parameter.type == "real")
-            )
-    parameters = [f"{p} UNUSED" for p in body.parameters]
-    faults = "FAULT_IF" in body.text
+    parameters = [f"{p} UNUSED" for p in body.parameters] + ["bool *fault UNUSED"]
     return (
         f'#line {body.line} "csrc/{d.source.path}"\n'
-        f"INLINE {returned} {name}({', '.join(parameters + ['bool *fault'] * faults)}) {body.text}\n"
-        f"static bool {name}_loop(int64_t count, void *out, const void *const *inputs, const void *scalars UNUSED) {{\n"
+        f"INLINE {returned} {name}({', '.join(parameters)}) {body.text}\n"
+    )
+
+
+def _numbers(d: Declaration, arithmetic: Arithmetic, spelling: str) -> list[str]:
+    """The arguments for the body's numbers. A complex body may take a real one."""
+    parameters = _body_for(d, arithmetic).parameters[_counts(d)[0] :]
+    return [
+        spelling.format(i) + ".re" * (arithmetic.kind == "complex" and p.type == "real")
+        for i, p in enumerate(parameters)
+    ]
+
+
+def _loop(d: Declaration, arithmetic: Arithmetic) -> str:
+    name, c_type = f"{d.c_name}_{arithmetic.dtype}", arithmetic.c_type
+    setup, arguments = [], []
+    for i, mask in enumerate(_masks(d)):
+        setup.append(f"const {'uint8_t' if mask else c_type} *in{i} = inputs[{i}];")
+        arguments.append(f"in{i}[i]" + " != 0" * (mask or c_type == "uint8_t"))
+    for i in range(_counts(d)[1]):
+        setup.append(f"{c_type} number{i} = ((const {c_type} *)scalars)[{i}];")
+    arguments += [*_numbers(d, arithmetic, "number{}"), "&fault"]
+    scalar = "FAULT_IF" in _body_for(d, arithmetic).text or _is_scalar(d, arithmetic)
+    return (
+        _function(d, arithmetic, name)
+        + f"static bool {name}_loop(int64_t count, void *out, const void *const *inputs, const void *scalars UNUSED) {{\n"
         + "".join(f"    {line}\n" for line in setup)
         + "    bool fault = false;\n"
-        f"    {'' if faults or arithmetic.kind == 'complex' else 'SIMD '}for (int64_t i = 0; i < count; i++)\n"
-        f"        (({stored} *)out)[i] = {name}({', '.join(arguments + ['&fault'] * faults)});\n"
+        f"    {'' if scalar else 'SIMD '}for (int64_t i = 0; i < count; i++)\n"
+        f"        (({_stored(d, arithmetic)} *)out)[i] = {name}({', '.join(arguments)});\n"
         "    return fault;\n}\n"
     )
 
 
-def _only_baseline(arithmetic: Arithmetic, text: str) -> str:
-    """Complex loops gain little from wider vectors, so they are built once."""
-    return f"#ifdef ISA_IS_BASELINE\n{text}#endif\n" if arithmetic.kind == "complex" else text
+def _is_scalar(d: Declaration, arithmetic: Arithmetic) -> bool:
+    """Such loops gain little from wider vectors, so they are built once."""
+    return arithmetic.kind == "complex" or d.keys.get("vector") == "no"
+
+
+def only_baseline(once: bool, text: str) -> str:
+    return f"#ifdef ISA_IS_BASELINE\n{text}#endif\n" if once else text
+
+
+def type_macros(arithmetic: Arithmetic, text: str) -> str:
+    """Gives `real`, `integer` and `cplx` their meaning in `text`."""
+    paired = "complex128" if arithmetic.real == "double" else "complex64"
+    names = {"real": arithmetic.real, "integer": arithmetic.real, "cplx": paired}
+    defined = "".join(f"#define {name} {c_type}\n" for name, c_type in names.items())
+    return defined + text + "".join(f"#undef {name}\n" for name in names)
+
+
+def _served(d: Declaration) -> list[Arithmetic]:
+    return [arithmetic for arithmetic in ARITHMETIC if arithmetic.kind in _kinds(d)]
 
 
 def loops_file(source: Source, declarations: list[Declaration]) -> str:
     pointwise = [d for d in declarations if d.scalar_bodies]
     parts = ['#include "cpu/loops.h"', *re.findall(r"^#include .*", source.text, re.M), ""]
-    for arithmetic in ARITHMETIC:
-        loops = [_loop(d, arithmetic) for d in pointwise if arithmetic.kind in _kinds(d)]
-        paired = "complex128" if arithmetic.real == "double" else "complex64"
-        names = {"real": arithmetic.real, "integer": arithmetic.real, "cplx": paired}
-        parts += [f"#define {name} {c_type}" for name, c_type in names.items()]
-        parts.append(_only_baseline(arithmetic, "".join(loops)))
-        parts += [f"#undef {name}" for name in names]
+    for a in ARITHMETIC:
+        loops = [only_baseline(_is_scalar(d, a), _loop(d, a)) for d in pointwise if a in _served(d)]
+        parts.append(type_macros(a, "".join(loops)))
     for d in pointwise:
         rows = "".join(
-            _only_baseline(a, f"    [DTYPE_{a.dtype.upper()}] = {d.c_name}_{a.dtype}_loop,\n")
-            for a in ARITHMETIC
-            if a.kind in _kinds(d)
+            only_baseline(
+                _is_scalar(d, a), f"    [DTYPE_{a.dtype.upper()}] = {d.c_name}_{a.dtype}_loop,\n"
+            )
+            for a in _served(d)
         )
         parts.append(
             f"const PointwiseLoop PASTE({d.c_name}_loops, ISA_SUFFIX)[DTYPE_COUNT] = {{\n    NULL,\n{rows}}};"
         )
     return "\n".join(parts) + "\n"
+
+
+def device_program(d: Declaration) -> str:
+    """Defines what cuda/kernels/pointwise.cuh asks for. T0 is the arithmetic type."""
+    inputs = range(_counts(d)[0])
+    parts = ['#include "cuda/kernels/pointwise_body.cuh"']
+    parts += re.findall(r"^#include .*", d.source.text, re.M)
+    parts.append(f"#define EACH_INPUT(X) {' '.join(f'X({i}, T{i + 3})' for i in inputs)}")
+    parts.append(f"#define MASKS {sum(mask << i for i, mask in enumerate(_masks(d)))}")
+    for a in _served(d):
+        arguments = [f"INPUT({i})" for i in inputs] + _numbers(d, a, "NUMBER({})")
+        parts.append(
+            f"#ifdef T0_IS_{a.dtype}\n{type_macros(a, _function(d, a, 'body'))}"
+            f"#define COMPUTE(fault) body({', '.join(arguments)}, fault)\n#endif"
+        )
+    return "\n".join([*parts, '#include "cuda/kernels/pointwise.cuh"\n'])
 
 
 def pointwise_body(d: Declaration, arguments: dict[str, Value]) -> tuple[str, str]:
@@ -135,6 +175,7 @@ def pointwise_body(d: Declaration, arguments: dict[str, Value]) -> tuple[str, st
         f"static const Pointwise {d.c_name}_pointwise = {{\n"
         f'    .name = "{d.name.lstrip("_")}",\n'
         f"    .kernel = {{{n_inputs}, {n_scalars}, {masks:#x}, RESULT_{d.keys.get('result', 'same').upper()}, {fault},\n"
+        f'               "pointwise/{d.c_name}",\n'
         f"               {{FOR_EACH_ISA({', '.join(loops)})}}}},\n"
         f"    .kinds = {' | '.join(f'KIND_{kind.upper()}' for kind in _kinds(d))},\n"
         f"    .any_dtype = {str('any' in d.words('dtypes')).lower()},\n"

@@ -23,8 +23,17 @@ typedef struct {
     uint8_t masks; // the inputs that the body takes as bool, whatever the arithmetic type
     ResultKind result;
     const char *fault;                 // the message if the body can report a fault
+    const char *program;               // the device source
     const PointwiseLoop *cpu_loops[3]; // by instruction set, then by arithmetic dtype
 } PointwiseKernel;
+
+// Whether an input must be rounded to the common dtype before it is widened for the body. A lone
+// number keeps its precision in floating arithmetic, though not in a comparison.
+static inline bool needs_rounding(const PointwiseKernel *kernel, const Array *input, DType common) {
+    if (input->dtype == common || common == arithmetic_dtype(common))
+        return false;
+    return input->ndim > 0 || !is_inexact(common) || kernel->result == RESULT_BOOL;
+}
 
 static inline DType pointwise_result_dtype(const PointwiseKernel *kernel, DType common) {
     switch (kernel->result) {

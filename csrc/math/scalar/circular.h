@@ -1,4 +1,4 @@
-// The circular functions and their inverses, for floats. Included by real.h.
+// The circular functions and their inverses, for floats. Included by real_on_host.h.
 #pragma once
 
 // An angle in half turns (units of pi), less an even number of them, as a sum of three parts.

@@ -11,7 +11,16 @@ typedef struct {
     double re, im;
 } complex128;
 
+#ifdef __cplusplus
+#define CPLX(re, im) (cplx{(real)(re), (real)(im)})
+#define COMPLEX_NAME(stem, type) stem
+#define FOR_COMPLEX(name, z) name##_
+#else
 #define CPLX(re, im) ((cplx){(re), (im)})
+#define COMPLEX_NAME(stem, type) PASTE(stem, type)
+#define FOR_COMPLEX(name, z)                                                                       \
+    _Generic((z), complex64: name##_complex64, complex128: name##_complex128)
+#endif
 
 #define c_abs(z) mt_hypot((z).re, (z).im)
 #define c_angle(z) mt_atan2((z).im, (z).re)
@@ -29,8 +38,6 @@ typedef struct {
 #undef cplx
 #undef real
 
-#define FOR_COMPLEX(name, z)                                                                       \
-    _Generic((z), complex64: name##_complex64, complex128: name##_complex128)
 #define c_add(a, b) FOR_COMPLEX(c_add, a)(a, b)
 #define c_sub(a, b) FOR_COMPLEX(c_sub, a)(a, b)
 #define c_mul(a, b) FOR_COMPLEX(c_mul, a)(a, b)

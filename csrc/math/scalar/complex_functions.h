@@ -1,6 +1,6 @@
 // Included by complex.h once for each precision.
-#define COMPLEX_FUNCTION(name, ...) static inline cplx PASTE(name##_, cplx)(__VA_ARGS__)
-#define OWN(name) PASTE(name##_, cplx)
+#define COMPLEX_FUNCTION(name, ...) static inline cplx OWN(name)(__VA_ARGS__)
+#define OWN(name) COMPLEX_NAME(name##_, cplx)
 
 COMPLEX_FUNCTION(c_add, cplx a, cplx b) { return CPLX(a.re + b.re, a.im + b.im); }
 COMPLEX_FUNCTION(c_sub, cplx a, cplx b) { return CPLX(a.re - b.re, a.im - b.im); }

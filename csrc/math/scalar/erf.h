@@ -1,4 +1,4 @@
-// The error function and the normal distribution. Included by real.h.
+// The error function and the normal distribution. Included by real_on_host.h.
 #pragma once
 
 // erfc(a) * exp(a^2) for a in [0, 10.1], which is nearly linear in t = 2 / (2 + a).

@@ -1,4 +1,4 @@
-// Exponentials, logarithms and what is made of them, for floats. Included by real.h.
+// Exponentials, logarithms and what is made of them, for floats. Included by real_on_host.h.
 // The polynomials are minimax fits, with the coefficients rounded one at a time.
 #pragma once
 

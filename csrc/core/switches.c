@@ -1,0 +1,3 @@
+#include "core/switches.h"
+
+Switches switches;
