@@ -1,1 +1,29 @@
-import mytorch  # noqa: F401  (first, so that it chooses the OpenMP wait policy before PyTorch loads)
+import pytest
+
+import mytorch  # before PyTorch loads, so that it chooses the OpenMP wait policy
+from cuda import standin as stand_in
+
+
+def pytest_runtest_setup(item):
+    # On the stand-in, a missing device is a failure.
+    if item.get_closest_marker("cuda") and not (
+        stand_in.is_active() or mytorch.cuda.is_available()
+    ):
+        pytest.skip("no CUDA device")
+
+
+@pytest.fixture
+def standin():
+    """tests/cuda/standin, for a test that reads its counters or counts on its strictness."""
+    if not stand_in.is_active():
+        pytest.skip("needs the CUDA stand-in")
+    return stand_in
+
+
+@pytest.fixture(autouse=stand_in.is_active())
+def _no_kernel_faults(request):
+    """A fault must not pass for the exception that a test expects."""
+    before = stand_in.count("faults")
+    yield
+    if request.path.name != "test_standin.py":
+        assert stand_in.count("faults") == before, "a kernel faulted: see stderr"

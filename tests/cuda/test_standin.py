@@ -9,7 +9,7 @@ from ctypes import byref, c_char_p, c_size_t, c_void_p
 import numpy as np
 import pytest
 
-pytestmark = pytest.mark.skipif("MYTORCH_STANDIN" not in os.environ, reason="needs the stand-in")
+pytestmark = [pytest.mark.cuda, pytest.mark.usefixtures("standin")]
 
 NOT_READY, ILLEGAL_ADDRESS, MISALIGNED, LAUNCH_FAILED, CAPTURE_UNSUPPORTED = 600, 700, 716, 719, 900
 THREADS = 64

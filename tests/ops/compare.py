@@ -1,9 +1,14 @@
 """Builds one case for either library, and compares what comes back."""
 
+import os
+
 import numpy as np
 import torch
 
 from ops.table import Named, T
+
+# Where our side of a comparison runs. PyTorch's stays on the CPU.
+DEVICE = os.environ.get("MYTORCH_TEST_DEVICE", "cpu")
 
 # Relative and absolute.
 TOLERANCES = {
@@ -25,19 +30,24 @@ def dtype_name(tensor):
     return str(tensor.dtype).removeprefix("torch.")
 
 
-def scattered(tensor):
+def device_for(lib):
+    return "cpu" if lib is torch else DEVICE
+
+
+def scattered(tensor, device="cpu"):
     """The same values with gaps between them, an offset, and the dimensions in reverse order."""
     strides, step = [], 2
     for size in tensor.shape:
         strides.append(step)
         step *= max(size, 1)
-    view = tensor.new_zeros((step + 2,)).as_strided(tensor.shape, strides, 2)
-    return view.copy_(tensor).detach()
+    whole = tensor.new_zeros((step + 2,))
+    whole.as_strided(tensor.shape, strides, 2).copy_(tensor)
+    return whole.to(device).as_strided(tensor.shape, strides, 2).detach()
 
 
-def build(lib, case, dtype, *, strided=False, grad=False, device="cpu", widened=False):
+def build(lib, case, dtype, *, strided=False, grad=False, device=None, widened=False):
     """Returns args, kwargs and the tensors among them that require grad."""
-    rng, leaves = case.rng(), []
+    rng, leaves, device = case.rng(), [], device or device_for(lib)
 
     def convert(item):
         if isinstance(item, Named):
@@ -49,7 +59,7 @@ def build(lib, case, dtype, *, strided=False, grad=False, device="cpu", widened=
         name = item.dtype or dtype
         tensor = lib.tensor(item.draw(rng, name)).to(getattr(lib, name))
         tensor = tensor.double() if widened and tensor.is_floating_point() else tensor
-        tensor = (scattered(tensor) if strided else tensor).to(device)
+        tensor = scattered(tensor, device) if strided else tensor.to(device)
         if grad and item.grad and name in TOLERANCES:
             leaves.append(tensor.requires_grad_())
         return tensor
@@ -64,6 +74,7 @@ def tensors_in(value):
 
 
 def to_array(tensor):
+    tensor = tensor.cpu()
     wide = {"bfloat16": tensor.float, "complex32": tensor.cfloat}.get(dtype_name(tensor))
     return (wide() if wide else tensor).numpy(force=True)
 

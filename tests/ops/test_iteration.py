@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import mytorch
-from ops.compare import assert_match, dtype_name
+from ops.compare import assert_match, device_for, dtype_name
 from ops.table import ALL
 
 DTYPES = (*ALL, "int16")
@@ -21,7 +21,7 @@ def operand(lib, rng, shape, dtype):
     steps = [rng.choice([1, 1, 1, 2]) for _ in shape]
     stored = [shape[d] * steps[d] for d in order]
     values = (lib.arange(lib.Size(stored).numel()) * 7 % 11).to(getattr(lib, dtype)).view(stored)
-    restored = values.permute([list(order).index(d) for d in range(len(shape))])
+    restored = values.to(device_for(lib)).permute([list(order).index(d) for d in range(len(shape))])
     return restored[tuple(slice(None, None, step) for step in steps)]
 
 

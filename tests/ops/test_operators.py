@@ -1,4 +1,7 @@
-"""Checks every row of the operator table against PyTorch. `-k add` picks rows by name."""
+"""Checks every row of the operator table against PyTorch. `-k add` picks rows by name.
+
+With MYTORCH_TEST_DEVICE=cuda our side runs on the GPU, or on the stand-in for one.
+"""
 
 import contextlib
 import itertools
@@ -11,10 +14,13 @@ import torch
 import mytorch
 import ops.rows  # noqa: F401
 from mytorch._registry import OPERATORS
-from ops.compare import assert_match, build, dtype_name, tensors_in
+from ops.compare import DEVICE, assert_match, build, device_for, dtype_name, tensors_in
 from ops.table import ROWS
 
 pytestmark = pytest.mark.filterwarnings("ignore")
+
+# Rows with a result that is on the CPU wherever the arguments are.
+TO_THE_HOST = {"cpu"}
 
 
 def find(lib, row):
@@ -28,10 +34,29 @@ def find(lib, row):
     return attribute if callable(attribute) else attribute.__get__
 
 
+def invoke(lib, row, args, kwargs, call=None):
+    call = call or find(lib, row)
+    lib.manual_seed(0)
+    if device_for(lib) == "cpu":
+        return call(*args, **kwargs)
+    # Any other operator has to learn the device from its arguments.
+    makes_tensors = row.call or not tensors_in([args, list(kwargs.values())])
+    with lib.device(DEVICE) if makes_tensors else contextlib.nullcontext():
+        result = call(*args, **kwargs)
+    lib.cuda.synchronize()  # which raises what a kernel has found
+    return result
+
+
 def run(lib, row, case, dtype, **options):
     args, kwargs, _ = build(lib, case, dtype, **options)
-    lib.manual_seed(0)
-    return find(lib, row)(*args, **kwargs), tensors_in([args, list(kwargs.values())])
+    return invoke(lib, row, args, kwargs), tensors_in([args, list(kwargs.values())])
+
+
+def values_can_agree():
+    """Not if PyTorch's last call drew random numbers, and ours come from another device."""
+    if DEVICE == "cpu":
+        return True
+    return torch.get_rng_state().equal(torch.Generator().manual_seed(0).get_state())
 
 
 @contextlib.contextmanager
@@ -71,7 +96,9 @@ def check_values(row, dtype):
                 continue
             with naming(case, f"strided={strided}"):
                 ours = run(mytorch, row, case, dtype, strided=strided)
-                assert_match(ours, expected, row.slack, exact=exact)
+                assert_match(ours, expected, row.slack, values_can_agree(), exact)
+                if row.name not in TO_THE_HOST:
+                    assert all(tensor.device.type == DEVICE for tensor in tensors_in(ours))
 
 
 def weighted_gradients(lib, outputs, leaves, create_graph):
@@ -82,7 +109,7 @@ def weighted_gradients(lib, outputs, leaves, create_graph):
     for output in outputs:
         real, imag = rng.uniform(-1, 1, (2, *output.shape))
         weight = lib.tensor(np.array(real + 1j * imag if output.is_complex() else real))
-        weights.append(weight.to(output.dtype).requires_grad_(create_graph))
+        weights.append(weight.to(output.dtype).to(output.device).requires_grad_(create_graph))
     found = [None] * len(leaves)
     if outputs:
         found = lib.autograd.grad(outputs, leaves, weights, True, create_graph, allow_unused=True)
@@ -96,8 +123,7 @@ def gradients(lib, row, case, dtype, order, call=None, **options):
     # An in-place operator may not write to a leaf.
     if (call or row.name.endswith("_")) and tensors_in(args[:1]) and hasattr(args[0], "clone"):
         args = (args[0].clone(), *args[1:])
-    lib.manual_seed(0)
-    outputs = tensors_in((call or find(lib, row))(*args, **kwargs))
+    outputs = tensors_in(invoke(lib, row, args, kwargs, call))
     first, weights = weighted_gradients(lib, outputs, leaves, order == 2)
     second = weighted_gradients(lib, first, leaves + weights, False)[0] if order == 2 else []
     if dtype in ("float32", "bfloat16") and not options.get("widened"):
@@ -122,7 +148,7 @@ def check_gradients(row, dtype):
                 if dtype == "bfloat16":
                     exact = gradients(torch, row, case, dtype, order, widened=True)
                 ours = gradients(mytorch, row, case, dtype, order, strided=strided)
-                assert_match(ours, expected, 4 * row.slack, exact=exact)
+                assert_match(ours, expected, 4 * row.slack, values_can_agree(), exact)
 
 
 def check_in_place(row, case, dtype):
@@ -138,8 +164,7 @@ def check_in_place(row, case, dtype):
     except (RuntimeError, TypeError, AttributeError):
         return  # the result does not fit in the first argument, or that is no tensor
     ours, kwargs, _ = build(mytorch, case, dtype, strided=True)
-    mytorch.manual_seed(0)
-    assert_match(call(*ours, **kwargs), expected, row.slack)
+    assert_match(invoke(mytorch, row, ours, kwargs, call), expected, row.slack, values_can_agree())
     if row.gradients and dtype_name(expected) == "float32":
         functional = gradients(mytorch, row, case, dtype, 1)
         assert_match(gradients(mytorch, row, case, dtype, 1, call)[1:], functional[1:])
@@ -151,19 +176,20 @@ def check_forms(row, dtype):
         assert hasattr(torch, name) or hasattr(torch.Tensor, name), f"PyTorch has no {name}"
     for case in row.cases:
         expected = run(torch, row, case, dtype)[0]
+        values = values_can_agree()
         with naming(case, "in place"):
             if "inplace" in declared["forms"] and hasattr(torch.Tensor, f"{row.name}_"):
                 check_in_place(row, case, dtype)
         if "out" in declared["forms"]:
             args, kwargs, _ = build(mytorch, case, dtype)
             dtypes = [getattr(mytorch, dtype_name(t)) for t in tensors_in(expected)]
-            outs = [mytorch.empty(0, dtype=each) for each in dtypes]
+            outs = [mytorch.empty(0, dtype=each, device=DEVICE) for each in dtypes]
             out = tuple(outs) if isinstance(expected, tuple) else outs[0]
             mytorch.manual_seed(0)
             with naming(case, "out="):
                 result = getattr(mytorch, row.name)(*args, **kwargs, out=out)
                 assert all(a is b for a, b in zip(tensors_in(result), outs, strict=True))
-                assert_match(outs, tensors_in(expected), row.slack)
+                assert_match(outs, tensors_in(expected), row.slack, values)
 
 
 def check_meta(row, dtype):
@@ -174,20 +200,26 @@ def check_meta(row, dtype):
             assert not inputs or all(tensor.is_meta for tensor in tensors_in(result))
 
 
-def under_autocast(lib, row, case, dtypes):
-    """The dtypes of the results, when the floating arguments take `dtypes` in turn."""
+def retyped_arguments(lib, case, dtypes, place):
+    """The floating arguments take `dtypes` in turn, and every tensor passes through `place`."""
     turns = itertools.cycle(dtypes)
 
     def retyped(item):
         if type(item) in (list, tuple):
             return type(item)(map(retyped, item))
-        chosen = getattr(item, "dtype", None) is lib.float32
-        return item.to(getattr(lib, next(turns))) if chosen else item
+        if not isinstance(item, lib.Tensor):
+            return item
+        return place(item.to(getattr(lib, next(turns))) if item.dtype is lib.float32 else item)
 
-    args, kwargs, _ = build(lib, case, "float32")
-    args, kwargs = retyped(args), {name: retyped(value) for name, value in kwargs.items()}
-    with lib.autocast("cpu"):
-        return [dtype_name(tensor) for tensor in tensors_in(find(lib, row)(*args, **kwargs))]
+    args, kwargs, _ = build(lib, case, "float32", device="cpu")
+    return retyped(args), {name: retyped(value) for name, value in kwargs.items()}
+
+
+def under_autocast(lib, row, case, dtypes):
+    """The dtypes of the results."""
+    args, kwargs = retyped_arguments(lib, case, dtypes, lambda x: x.to(device_for(lib)))
+    with lib.autocast(device_for(lib)):
+        return [dtype_name(tensor) for tensor in tensors_in(invoke(lib, row, args, kwargs))]
 
 
 def check_autocast(row, dtype):
@@ -199,6 +231,41 @@ def check_autocast(row, dtype):
                 continue  # it has no policy, and does not take these dtypes
             with naming(case, dtypes):
                 assert under_autocast(mytorch, row, case, dtypes) == expected
+
+
+def on_fake_gpu(row, case, dtypes, autocast):
+    """PyTorch's result dtypes, or None. Its tensors without data need no GPU to be autocast."""
+    from torch._subclasses.fake_tensor import FakeTensorMode
+
+    mode = FakeTensorMode()
+
+    def place(tensor):
+        with mode:
+            return torch.empty(tensor.shape, dtype=tensor.dtype, device="cuda")
+
+    args, kwargs = retyped_arguments(torch, case, dtypes, place)
+    torch.set_autocast_enabled("cuda", autocast)
+    try:
+        with mode:
+            return [dtype_name(tensor) for tensor in tensors_in(find(torch, row)(*args, **kwargs))]
+    except Exception:  # it needs values, or a build with CUDA
+        return None
+    finally:
+        torch.set_autocast_enabled("cuda", False)
+
+
+def check_cuda_autocast(row, dtype):
+    for case in row.cases:
+        for dtypes in ([dtype], ["float16"], [dtype, "float16"]):
+            expected = on_fake_gpu(row, case, dtypes, autocast=True)
+            if expected is None:
+                continue
+            with naming(case, dtypes):
+                try:
+                    assert under_autocast(mytorch, row, case, dtypes) == expected
+                except (RuntimeError, TypeError):
+                    # Fake tensors take dtypes that real ones refuse: only a cast has to work.
+                    assert dtypes != [dtype] and on_fake_gpu(row, case, dtypes, False) == expected
 
 
 def check_errors(row, dtype):
@@ -217,10 +284,10 @@ def checks_of(row):
             yield check_gradients, dtype
     if row.call is None and row.name in OPERATORS:
         yield check_forms, first
-    if row.meta:
+    if row.meta and DEVICE == "cpu":
         yield check_meta, first
     if "float32" in row.dtypes:
-        yield check_autocast, "float32"
+        yield check_autocast if DEVICE == "cpu" else check_cuda_autocast, "float32"
     if row.errors:
         yield check_errors, first
 

@@ -7,12 +7,14 @@ import pytest
 import torch
 
 import mytorch
-from ops.compare import assert_match
+from ops.compare import assert_match, device_for
 
 
 def pair(*shape, dtype="float32", offset=0, seed=0):
     values = np.random.default_rng(seed).standard_normal(shape) * 3 + offset
-    return [lib.tensor(values).to(getattr(lib, dtype)) for lib in (mytorch, torch)]
+    return [
+        lib.tensor(values).to(getattr(lib, dtype)).to(device_for(lib)) for lib in (mytorch, torch)
+    ]
 
 
 LAYOUTS = {
@@ -97,7 +99,7 @@ def test_fused_kernels_agree_with_float64(function, shapes, dtype):
     ours = with_gradients(mytorch, function, [a for a, _ in pairs])
     exact = with_gradients(torch, function, [b.double() for _, b in pairs])
     for got, expected in zip(ours, exact, strict=True):
-        error = np.abs(got.detach().double().numpy() - expected.detach().numpy()).max()
+        error = np.abs(got.detach().cpu().double().numpy() - expected.detach().numpy()).max()
         assert error <= (2e-6 if dtype == "float32" else 2e-2) * expected.abs().max().item()
 
 
@@ -135,7 +137,7 @@ def test_results_do_not_depend_on_the_thread_count():
     try:
         for threads in (1, 3):
             mytorch.set_num_threads(threads)
-            weight = mytorch.ones(130, requires_grad=True)
+            weight = mytorch.ones(130, device=x.device, requires_grad=True)
             mytorch.layer_norm(x, (130,), weight).backward(x)
             results.append([t.tolist() for t in (x.sum(), x.sum(0), x.norm(), weight.grad)])
     finally:
