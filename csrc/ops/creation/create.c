@@ -110,4 +110,58 @@ static Tensor *new_full(Tensor *self, IntList size, Scalar value, DType dtype, D
  *   is:    new_full(self, size, 1, dtype=dtype, device=device)
  */
 
+/* op new_empty_strided(Tensor self, int[] size, int[] stride, *, DType? dtype=None,
+ *                      Device? device=None) -> Tensor
+ *   forms: method factory
+ */
+static Tensor *new_empty_strided(Tensor *self, IntList size, IntList stride, DType dtype,
+                                 Device device) {
+    return mt_empty_strided(size, stride, dtype_or(dtype, self->dtype),
+                            device_or(device, self->device));
+}
+
+/* op empty_permuted(int[] size, int[] physical_layout, *, DType? dtype=None, Device? device=None)
+ *     -> Tensor
+ *   An uninitialised dense tensor whose dimensions lie in memory in the given order, outermost first.
+ *   forms: function factory
+ */
+static Tensor *empty_permuted(IntList size, IntList order, DType dtype, Device device) {
+    TRY(check_rank("empty_permuted", size.count));
+    int64_t strides[MAX_DIMS], step = 1;
+    DimMask seen = 0;
+    for (int64_t i = order.count - 1; i >= 0 && order.count == size.count; i--) {
+        int64_t d = order.items[i];
+        if (d >= 0 && d < size.count) {
+            seen |= (DimMask)1 << d;
+            strides[d] = step;
+            step *= max_int(size.items[d], 1);
+        }
+    }
+    if (order.count != size.count || seen != all_dims(size.count))
+        return fail(PyExc_RuntimeError,
+                    "empty_permuted: physical_layout %s must name each dimension of size %s once",
+                    INTS_TEXT(order), INTS_TEXT(size));
+    return mt_empty_strided(size, (IntList){strides, size.count}, dtype, device);
+}
+
+/* op scalar_tensor(Scalar s, *, DType? dtype=None, Device? device=None) -> Tensor
+ *   A 0-d tensor, of the default dtype whatever the kind of the number.
+ *   forms: function factory
+ */
+static Tensor *scalar_tensor(Scalar value, DType dtype, Device device) {
+    return mt_full(EMPTY_INTS, value, dtype_or(dtype, default_dtype), device);
+}
+
+/* op fill.from_tensor(Tensor self, Tensor value) -> Tensor
+ *   A tensor like this one that holds one value throughout.
+ *   forms: function
+ *   is:    fill_(clone(self), value)
+ */
+
+/* op fill.from_number(Tensor self, Scalar value) -> Tensor
+ *   forms:  function
+ *   is:     full_like(self, value)
+ *   d self: zeros_like(grad)
+ */
+
 #include "generated/ops/creation/create.inc"

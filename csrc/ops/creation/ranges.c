@@ -12,17 +12,17 @@ static int64_t count_steps(Scalar start, Scalar end, Scalar step) {
     return count >= 0 && count < 0x1p63 ? (int64_t)count : -1;
 }
 
-static bool check_range(Scalar start, Scalar end, Scalar step) {
+static bool check_range(const char *name, Scalar start, Scalar end, Scalar step) {
     double from = scalar_as_double(start), to = scalar_as_double(end), by = scalar_as_double(step);
     if (!(by > 0 || by < 0))
-        return fail(PyExc_RuntimeError, "arange: step must be nonzero, but got %g", by);
+        return fail(PyExc_RuntimeError, "%s: step must be nonzero, but got %g", name, by);
     if (!isfinite(from) || !isfinite(to))
-        return fail(PyExc_RuntimeError, "arange: unsupported range: %g -> %g", from, to);
+        return fail(PyExc_RuntimeError, "%s: unsupported range: %g -> %g", name, from, to);
     if (by > 0 ? to < from : to > from)
         return fail(PyExc_RuntimeError,
-                    "arange: upper bound and lower bound inconsistent with step sign: from %g to "
+                    "%s: upper bound and lower bound inconsistent with step sign: from %g to "
                     "%g by %g",
-                    from, to, by);
+                    name, from, to, by);
     return true;
 }
 
@@ -41,7 +41,7 @@ static Tensor *arange(Scalar start, Scalar end, Scalar step, DType dtype, Device
     dtype = dtype_or(dtype, whole ? DTYPE_INT64 : default_dtype);
     if (dtype == DTYPE_BOOL || is_complex(dtype))
         return refuse_dtype("arange", dtype), NULL;
-    TRY(check_range(start, end, step));
+    TRY(check_range("arange", start, end, step));
     // Integers advance by a whole step. As in PyTorch, only int64 also counts by one.
     Scalar given[] = {start, end, step}, numbers[3];
     for (int i = 0; i < 3; i++) {
@@ -68,6 +68,34 @@ static Tensor *arange(Scalar start, Scalar end, Scalar step, DType dtype, Device
  *   forms: function out factory
  *   is:    arange(0, end, step, dtype=dtype, device=device)
  */
+
+/* op range(Scalar start, Scalar end, Scalar step=1, *, DType? dtype=None, Device? device=None)
+ *     -> Tensor
+ *   Deprecated: arange() with `end` included, and of the default dtype.
+ *   forms: function out factory
+ */
+static Tensor *closed_range(Scalar start, Scalar end, Scalar step, DType dtype, Device device) {
+    TRY(warn(PyExc_UserWarning, "range is deprecated because, unlike Python's, it includes its "
+                                "end. Use arange, which produces values in [start, end)."));
+    dtype = dtype_or(dtype, default_dtype);
+    if (dtype == DTYPE_BOOL || is_complex(dtype))
+        return refuse_dtype("range", dtype), NULL;
+    Scalar given[] = {start, end, step};
+    for (int i = 0; i < 3; i++) {
+        TRY(check_scalar_fits("range", given[i], is_integer(dtype) ? DTYPE_INT64 : DTYPE_FLOAT64));
+        given[i] = is_integer(dtype) ? scalar_int(scalar_as_int(given[i]))
+                                     : scalar_float(scalar_as_double(given[i]));
+    }
+    TRY(check_range("range", given[0], given[1], given[2]));
+    double steps =
+        (scalar_as_double(given[1]) - scalar_as_double(given[0])) / scalar_as_double(given[2]);
+    if (!(steps < 0x1p62))
+        return fail(PyExc_RuntimeError, "range: invalid size, possible overflow? It has %g steps",
+                    steps);
+    OWNED Tensor *result =
+        TRY(tensor_empty(INTS((int64_t)steps + 1), dtype, device_or_default(device)));
+    return run_progression(result, given[0], given[2], 0) ? RETAIN(result) : NULL;
+}
 
 // Each half counts from its own end, so that both ends are exact.
 static bool fill_between(Tensor *out, double start, double end) {

@@ -46,8 +46,21 @@ static bool find_divisible(Tensor *factors, bool *divisible) {
     return true;
 }
 
-// The gradient at i is result[i - 1] * s[i], where s[i] = grad[i] + x[i + 1] * s[i + 1]. With zeros
-// among x, that recurrence is solved without division, by doubling its reach.
+// Solves s[i] = terms[i] + factors[i] * s[i + 1] without division, by doubling its reach.
+static Tensor *discounted_sums(Tensor *terms, Tensor *factors, int64_t dim) {
+    OWNED Tensor *sums = RETAIN(terms);
+    OWNED Tensor *links = RETAIN(factors);
+    int64_t length = terms->sizes[TRY_INT(wrap_dim(dim, terms->ndim))];
+    for (int64_t reach = 1; reach < length; reach *= 2) {
+        OWNED Tensor *later_sums = TRY(shifted(sums, dim, reach, 0));
+        OWNED Tensor *later_links = TRY(shifted(links, dim, reach, 0));
+        REPLACE(sums, TRY(mt_addcmul(sums, links, later_sums, scalar_int(1))));
+        REPLACE(links, TRY(mt_mul(links, later_links)));
+    }
+    return RETAIN(sums);
+}
+
+// The gradient at i is result[i - 1] * s[i], where s[i] = grad[i] + x[i + 1] * s[i + 1].
 static Tensor *cumprod_grad(Tensor *grad, Tensor *x, Tensor *result, int64_t dim) {
     bool divisible;
     if (x->ndim == 0)
@@ -58,15 +71,8 @@ static Tensor *cumprod_grad(Tensor *grad, Tensor *x, Tensor *result, int64_t dim
         OWNED Tensor *total = TRY(mt__sum_from_end(weighted, dim));
         return mt_div(total, x);
     }
-    OWNED Tensor *sums = RETAIN(grad);
     OWNED Tensor *links = TRY(shifted(x, dim, 1, 0));
-    int64_t length = x->sizes[TRY_INT(wrap_dim(dim, x->ndim))];
-    for (int64_t reach = 1; reach < length; reach *= 2) {
-        OWNED Tensor *later_sums = TRY(shifted(sums, dim, reach, 0));
-        OWNED Tensor *later_links = TRY(shifted(links, dim, reach, 0));
-        REPLACE(sums, TRY(mt_addcmul(sums, links, later_sums, scalar_int(1))));
-        REPLACE(links, TRY(mt_mul(links, later_links)));
-    }
+    OWNED Tensor *sums = TRY(discounted_sums(grad, links, dim));
     OWNED Tensor *before = TRY(shifted(result, dim, -1, 1));
     return mt_mul(before, sums);
 }
@@ -79,6 +85,39 @@ static Tensor *cumprod_grad(Tensor *grad, Tensor *x, Tensor *result, int64_t dim
  */
 static Tensor *cumprod(Tensor *self, int64_t dim, DType dtype) {
     return accumulate("cumprod", self, dim, dtype, REDUCE_PRODUCT);
+}
+
+// Folds into every (2 * reach)-th element, from `first` on, the one that lies `reach` before it.
+static bool absorb_earlier(Tensor *sums, int dim, int64_t first, int64_t reach) {
+    OWNED Tensor *later = TRY(mt_slice(sums, dim, first, INT64_MAX, 2 * reach));
+    OWNED Tensor *earlier =
+        TRY(mt_slice(sums, dim, first - reach, sums->sizes[dim] - reach, 2 * reach));
+    OWNED Tensor *both = TRY(mt_logaddexp(earlier, later));
+    return run_copy(later, both);
+}
+
+/* op logcumsumexp(Tensor self, int dim) -> Tensor
+ *   The logarithm of the running sum of the exponentials, without overflow.
+ *   forms:      function method out
+ *   let y:      conj(widened(result))
+ *   let n:      self.shape[dim]
+ *   let ratios: exp(cat([slice(y, dim, 0, n - 1) - slice(y, dim, 1, n),
+ *                        zeros_like(slice(y, dim, 0, 1))], dim))
+ *   d self:     grad if self.numel <= 1
+ *               else exp(conj(widened(self)) - y) * discounted_sums(widened(grad), ratios, dim)
+ */
+static Tensor *logcumsumexp(Tensor *self, int64_t dim) {
+    int at = TRY_INT(wrap_dim(dim, self->ndim));
+    TRY(check_kind("logcumsumexp", self, KINDS_INEXACT));
+    OWNED Tensor *sums =
+        TRY(mt_to_dtype(self, arithmetic_dtype(self->dtype), false, true, FORMAT_CONTIGUOUS));
+    // The Brent-Kung scan: twice the work of a serial one, but in a few whole-tensor steps.
+    int64_t length = self->numel ? size_at(self, at) : 0, reach = 1;
+    for (; 2 * reach <= length; reach *= 2)
+        TRY(absorb_earlier(sums, at, 2 * reach - 1, reach));
+    for (reach /= 2; reach; reach /= 2)
+        TRY(3 * reach > length || absorb_earlier(sums, at, 3 * reach - 1, reach));
+    return mt_to_dtype(sums, self->dtype, false, false, FORMAT_NONE);
 }
 
 /* op _product_of_others(Tensor self, int dim) -> Tensor

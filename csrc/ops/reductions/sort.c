@@ -149,4 +149,30 @@ static Tensors *nanmedian_dim(Tensor *self, int64_t dim, bool keepdim) {
     return median_along("nanmedian", self, dim, keepdim, true);
 }
 
+/* op _mode_places(Tensor lines) -> Tensor
+ *   In sorted order, the distance from the start of a run is greatest at the end of the longest.
+ *   forms:      none
+ *   let sorted: sort(lines)
+ *   let steps:  arange(lines.shape[-1], device=lines.device)
+ *   let starts: cummax(steps * (sorted[0] != roll(sorted[0], [1], [-1])), -1)[0]
+ *   is:         gather(sorted[1], -1, argmax(steps - starts, -1, True))
+ */
+
+/* op mode(Tensor self, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
+ *   The smallest of the commonest values along a dimension, and where it last occurs.
+ *   forms:  function method out
+ *   d self: send_to_indices(grad_values, self.shape, dim, indices)
+ */
+static Tensors *mode(Tensor *self, int64_t dim, bool keepdim) {
+    Reduction reduction;
+    TRY(plan_reduction("mode", shape_of(self), INTS(dim), keepdim, &reduction));
+    TRY(check_not_empty("mode", self, INTS(dim), &reduction));
+    TRY(check_kind("mode", self, KINDS_REAL));
+    OWNED Tensor *input = TRY(mt_atleast_1d(self));
+    OWNED Tensor *lines = TRY(mt_transpose(input, dim, -1));
+    OWNED Tensor *found = TRY(mt__mode_places(lines));
+    OWNED Tensor *places = TRY(mt_transpose(found, dim, -1));
+    return pick(input, dim, places, &reduction);
+}
+
 #include "generated/ops/reductions/sort.inc"

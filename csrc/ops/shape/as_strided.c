@@ -56,7 +56,7 @@ static Tensor *as_strided_backward(Tensor *grad, const Tensor *input, IntList st
 
 /* op as_strided(Tensor self, int[] size, int[] stride, int? storage_offset=None) -> Tensor
  *   A view of the storage with any sizes, strides and offset that fit in it.
- *   forms:  function method inplace
+ *   forms:  function method inplace inplace_function
  *   view:   self
  *   d self: as_strided_backward(grad, outline(self), stride, storage_offset)
  */

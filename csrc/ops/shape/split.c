@@ -99,6 +99,37 @@ static Tensors *chunk(Tensor *self, int64_t chunks, int64_t dim) {
                            : mt__split_evenly(self, 0, chunks, at);
 }
 
+// The same memory, with no tie to the whole and a version count for each part.
+static Tensors *untracked(Tensors *views) {
+    OWNED Tensors *parts = TRY(tensors_new(tensors_count(views)));
+    for (int64_t i = 0; i < tensors_count(views); i++) {
+        Tensor *view = tensors_at(views, i);
+        TRY(tensors_put(parts, i,
+                        tensor_on_storage(view->storage, view->dtype, view->offset, shape_of(view),
+                                          view->strides)));
+    }
+    return RETAIN(parts);
+}
+
+/* op unsafe_split(Tensor self, int split_size, int dim=0) -> Tensor[]
+ *   As split(), but the parts may be written in place. Gradients are right only if either the input
+ *   or the parts are left unwritten.
+ *   is:     untracked(split(self, split_size, dim))
+ *   d self: cat(grads, dim)
+ */
+
+/* op unsafe_split_with_sizes(Tensor self, int[] split_sizes, int dim=0) -> Tensor[]
+ *   split_with_sizes(), on the terms of unsafe_split().
+ *   is:     untracked(split_with_sizes(self, split_sizes, dim))
+ *   d self: cat(grads, dim)
+ */
+
+/* op unsafe_chunk(Tensor self, int chunks, int dim=0) -> Tensor[]
+ *   chunk(), on the terms of unsafe_split().
+ *   is:     untracked(chunk(self, chunks, dim))
+ *   d self: cat(grads, dim)
+ */
+
 /* op unbind(Tensor self, int dim=0) -> Tensor[]
  *   The view at each index of a dimension.
  *   view:   self
