@@ -150,6 +150,7 @@ POINTWISE(logaddexp2, real a, real b) {
 
 /* op xlogy(Operand self, Operand other) -> Tensor
  *   self * log(other), and 0 where self is 0.
+ *   forms:   function method inplace inplace_function out
  *   dtypes:  floating
  *   promote: floating
  *   d self:  masked_fill(xlogy(grad, other), (self == 0) & (other <= 0), 0)

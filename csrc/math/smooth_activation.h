@@ -66,11 +66,14 @@ POINTWISE(_gelu_tanh_backward, real grad, real x, real a, real b) {
 }
 
 /* op _silu(Tensor self) -> Tensor
- *   forms:  none
- *   dtypes: floating
- *   d self: _silu_backward(grad, self)
+ *   forms:    none
+ *   dtypes:   floating complex
+ *   let gate: sigmoid(self)
+ *   d self:   grad * conj(gate * (1 + self * (1 - gate))) if is_complex(self.dtype)
+ *             else _silu_backward(grad, self)
  */
 POINTWISE(_silu, real x) { return x / (1 + mt_exp(-x)); }
+POINTWISE(_silu, cplx z) { return c_div(z, c_add(CPLX(1, 0), c_exp(CPLX(-z.re, -z.im)))); }
 
 /* op _silu_backward(Tensor grad_output, Tensor self) -> Tensor
  *   forms:         none

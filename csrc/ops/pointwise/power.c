@@ -66,10 +66,20 @@ static Tensor *power(Tensor *self, Tensor *exponent, Into into) {
 
 /* op float_power(Operand self, Operand exponent) -> Tensor
  *   The power, computed in float64 or complex128.
- *   forms:    function method out
- *   let wide: DTYPE_COMPLEX128 if is_complex(self.dtype) or is_complex(exponent.dtype)
- *             else DTYPE_FLOAT64
- *   is:       to(self, wide) ** to(exponent, wide)
+ *   forms: function method inplace out
  */
+static Tensor *float_power(Tensor *self, Tensor *exponent, Into into) {
+    DType wide =
+        is_complex(self->dtype) || is_complex(exponent->dtype) ? DTYPE_COMPLEX128 : DTYPE_FLOAT64;
+    if (into.tensor && into.tensor->dtype != wide)
+        return fail(
+            PyExc_RuntimeError,
+            "the %s given to float_power has dtype %s but the operation's result requires dtype %s",
+            into.form == FORM_OUT ? "output" : "base", dtype_info[into.tensor->dtype].legacy_name,
+            dtype_info[wide].legacy_name);
+    OWNED Tensor *base = TRY(mt_to_dtype(self, wide, false, false, FORMAT_NONE));
+    OWNED Tensor *lift = TRY(mt_to_dtype(exponent, wide, false, false, FORMAT_NONE));
+    return mt_pow_into(base, lift, into);
+}
 
 #include "generated/ops/pointwise/power.inc"

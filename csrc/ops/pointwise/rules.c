@@ -124,6 +124,10 @@ Tensor *no_derivative(const char *name) {
     return fail(PyExc_RuntimeError, "derivative for %s is not implemented", name);
 }
 
+Tensor *missing_derivative(const char *name) {
+    return fail(PyExc_NotImplementedError, "the derivative for '%s' is not implemented.", name);
+}
+
 // Only the part of the gradient across the ray through `self` turns the result.
 Tensor *sgn_gradient(Tensor *grad, Tensor *self, Tensor *result) {
     OWNED Tensor *unturn = TRY(mt_conj(result));

@@ -28,4 +28,5 @@ Tensor *one_minus(Tensor *x);
 Tensor *fill_value(const char *name, Tensor *value, DType dtype); // must be 0-d; converted
 Tensor *real_only(const char *name, Tensor *self);                // `self`, unless it is complex
 Tensor *no_derivative(const char *name);                          // always raises
+Tensor *missing_derivative(const char *name); // the same, with NotImplementedError
 Tensor *sgn_gradient(Tensor *grad, Tensor *self, Tensor *result);

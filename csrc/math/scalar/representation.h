@@ -1,0 +1,36 @@
+// Exponents, neighbours and common factors.
+#pragma once
+
+#include "math/scalar/rare.h"
+
+INLINE double times_power_of_two(double x, double n) {
+    if (!(mt_abs(n) < INFINITY))
+        return x * mt_exp2(n);
+    int whole = n > 5000 ? 5000 : n < -5000 ? -5000 : (int)n;
+    return mt_ldexp(n == mt_trunc(n) ? x : x * mt_exp2(n - mt_trunc(n)), whole);
+}
+
+// The number after `x` on the way to `goal`, in the format whose limits are given.
+INLINE double neighbour(double x, double goal, double epsilon, double smallest, double largest) {
+    double next = mt_nextafter(x, goal);
+    if (next == x || mt_isnan(next) || next == 0)
+        return next;
+    if (mt_isinf(x))
+        return mt_copysign(largest, x);
+    double inner = mt_abs(next) < mt_abs(x) ? next : x; // the gap halves below a power of two
+    double gap = inner == 0 ? 0 : mt_ldexp(epsilon, mt_ilogb(inner));
+    return mt_copysign(x + mt_copysign(gap > smallest ? gap : smallest, next - x), next);
+}
+
+// Euclid's algorithm, unsigned so that the lowest integer has a magnitude.
+INLINE uint64_t common_divisor(int64_t first, int64_t second) {
+    uint64_t a = first, b = second;
+    a = first < 0 ? -a : a;
+    b = second < 0 ? -b : b;
+    while (b) {
+        uint64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}

@@ -1,0 +1,68 @@
+// Windows for spectral analysis. They are computed in float64 and rounded once.
+#include "generated/ops/spectral/windows.h"
+
+// The samples' places, from -1 to 1. A periodic window is a longer one without its last sample.
+static Tensor *places(const char *name, int64_t length, bool periodic, DType dtype, Device device) {
+    if (length < 0)
+        return fail(PyExc_RuntimeError,
+                    "%s requires non-negative window_length, got window_length=%ld", name, length);
+    if (dtype && !is_floating(dtype))
+        return fail(is_complex(dtype) ? PyExc_NotImplementedError : PyExc_RuntimeError,
+                    "%s expects floating point dtypes, got: %s", name, dtype_name(dtype));
+    if (length <= 1)
+        return mt_zeros(INTS(length), DTYPE_FLOAT64, device);
+    OWNED Tensor *steps = TRY(mt_arange_to(scalar_int(length), DTYPE_FLOAT64, device));
+    OWNED Tensor *middle = TRY(wrap_number(scalar_float((double)(length - !periodic) / 2)));
+    DISCARD(mt_sub_(steps, middle));
+    return mt_div(steps, middle);
+}
+
+// A window of one sample is 1, whatever its shape.
+static Tensor *finished(Tensor *window, DType dtype) {
+    if (window->numel == 1)
+        DISCARD(mt_fill_(window, scalar_int(1)));
+    return mt_to_dtype(window, dtype_or(dtype, default_dtype), false, false, FORMAT_NONE);
+}
+
+/* op hann_window(int window_length, bool periodic=True, *, DType? dtype=None,
+ *                Device? device=None) -> Tensor
+ *   forms: function factory
+ *   let x: places("hann_window", window_length, periodic, dtype, device)
+ *   is:    finished(0.5 + 0.5 * cos(M_PI * x), dtype)
+ */
+
+/* op hamming_window(int window_length, bool periodic=True, float alpha=0.54, float beta=0.46, *,
+ *                   DType? dtype=None, Device? device=None) -> Tensor
+ *   forms: function factory
+ *   let x: places("hamming_window", window_length, periodic, dtype, device)
+ *   is:    finished(alpha + beta * cos(M_PI * x), dtype)
+ */
+
+/* op blackman_window(int window_length, bool periodic=True, *, DType? dtype=None,
+ *                    Device? device=None) -> Tensor
+ *   forms: function factory
+ *   let x: places("blackman_window", window_length, periodic, dtype, device)
+ *   is:    finished(0.42 + 0.5 * cos(M_PI * x) + 0.08 * cos(2 * M_PI * x), dtype)
+ */
+
+/* op bartlett_window(int window_length, bool periodic=True, *, DType? dtype=None,
+ *                    Device? device=None) -> Tensor
+ *   A triangle.
+ *   forms: function factory
+ *   let x: places("bartlett_window", window_length, periodic, dtype, device)
+ *   is:    finished(1 - abs(x), dtype)
+ */
+
+static double magnitude(double x) { return fabs(x); }
+
+/* op kaiser_window(int window_length, bool periodic=True, float beta=12.0, *, DType? dtype=None,
+ *                  Device? device=None) -> Tensor
+ *   i0(beta * sqrt(1 - x ** 2)) / i0(beta), for x from -1 to 1.
+ *   forms:    function factory
+ *   let x:    places("kaiser_window", window_length, periodic, dtype, device)
+ *   let peak: full([], magnitude(beta), dtype=DTYPE_FLOAT64, device=device)
+ *   let arc:  peak * sqrt(1 - x * x)
+ *   is:       finished(i0e(arc) / i0e(peak) * exp(arc - peak), dtype)
+ */
+
+#include "generated/ops/spectral/windows.inc"

@@ -1,0 +1,5 @@
+"""Signal processing, under SciPy's names."""
+
+from . import windows
+
+__all__ = ["windows"]
