@@ -1,7 +1,20 @@
+import zlib
+
 import pytest
 
 import mytorch  # before PyTorch loads, so that it chooses the OpenMP wait policy
 from cuda import standin as stand_in
+
+
+def pytest_addoption(parser):
+    parser.addoption("--shard", default="1/1", metavar="K/N", help="run one of N fixed parts")
+
+
+def pytest_collection_modifyitems(config, items):
+    shard, shards = map(int, config.getoption("shard").split("/"))
+    if not 1 <= shard <= shards:
+        raise pytest.UsageError(f"there is no shard {shard} of {shards}")
+    items[:] = [item for item in items if zlib.crc32(item.nodeid.encode()) % shards == shard - 1]
 
 
 def pytest_runtest_setup(item):

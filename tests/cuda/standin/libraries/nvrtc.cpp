@@ -1,7 +1,7 @@
 // library: libnvrtc.so.13
 //
 // Compiles a program with g++ into a shared object. The store keeps it under a hash of everything
-// that went into it, beside the source and the options, from which the real NVRTC can compile it.
+// that went into it.
 #include <fcntl.h>
 #include <nvrtc.h>
 #include <spawn.h>
@@ -124,7 +124,7 @@ bool run(const std::vector<string> &command, const string &log) {
     return status == 0;
 }
 
-bool compile(nvrtcProgram program, const string &stem, std::vector<string> options,
+bool compile(nvrtcProgram program, const string &source, std::vector<string> options,
              const string &object) {
     std::vector<string> command = {"g++"};
     for (const char *word = FLAGS; *word; word += strspn(word, " "))
@@ -134,18 +134,17 @@ bool compile(nvrtcProgram program, const string &stem, std::vector<string> optio
     command.insert(command.end(), options.begin(), options.end());
     string output = temporary_name(object), log = output + ".log";
     command.insert(command.end(),
-                   {"-include", variable("MYTORCH_STANDIN") + "/device/builtins.h", stem + ".cu",
-                    "-x", "none", variable("MYTORCH_CUDA_LIBRARIES") + "/libcuda.so.1", "-o",
-                    output});
+                   {"-include", variable("MYTORCH_STANDIN") + "/device/builtins.h", source, "-x",
+                    "none", variable("MYTORCH_CUDA_LIBRARIES") + "/libcuda.so.1", "-o", output});
     bool has_compiled = run(command, log) && rename(output.c_str(), object.c_str()) == 0;
     program->log = read_file(log);
     unlink(log.c_str());
     return has_compiled;
 }
 
-void record(const string &stem) {
+void record(const string &request) {
     if (FILE *list = fopen(variable("MYTORCH_STANDIN_RECORD").c_str(), "ae")) {
-        fprintf(list, "%s\n", stem.c_str());
+        fprintf(list, "%s\n", request.c_str());
         fclose(list);
     }
 }
@@ -174,31 +173,30 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram *program, const char *source, const 
 }
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *const *given) {
-    string store = variable("MYTORCH_STANDIN_STORE"), lines;
+    string store = variable("MYTORCH_STANDIN_STORE"), request = program->name;
     REQUIRE(!store.empty(), NVRTC_ERROR_INVALID_INPUT);
     std::vector<string> options;
     bool makes_cubin = false;
     for (string option : std::vector<string>(given, given + count)) {
-        lines += option + "\n";
+        request += " " + option;
         makes_cubin |= starts_with(option, "--gpu-architecture=sm_");
         if (starts_with(option, "-D"))
             options.push_back(option);
     }
     REQUIRE(makes_cubin, NVRTC_ERROR_INVALID_OPTION);
     Files reached;
-    gather(program->source + lines, program->headers, reached);
+    gather(program->source, program->headers, reached);
     string headers = store_headers(store, reached);
-    string description = program->name + "\n" + headers + "\n" + lines;
-    string stem = store + "/" + hash(description + program->source);
-    write_file(stem + ".cu", program->source);
-    write_file(stem + ".txt", description);
-    record(stem);
+    string stem = store + "/" + hash(request + headers + program->source);
+    string source = store + "/" + program->name + "-" + hash(program->source) + ".cu";
+    record(request);
 
     static const string emulation = emulation_hash();
     string level = "-O" + variable("MYTORCH_STANDIN_OPTIMIZE", "0");
     string object = stem + "-" + emulation + level + ".so";
     options.insert(options.end(), {level, "-I" + headers});
-    if (!exists(object) && !compile(program, stem, options, object))
+    write_file(source, program->source);
+    if (!exists(object) && !compile(program, source, options, object))
         return NVRTC_ERROR_COMPILATION;
     program->image = IMAGE_PREFIX + object + '\0';
     return NVRTC_SUCCESS;
