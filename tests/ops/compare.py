@@ -5,10 +5,13 @@ import os
 import numpy as np
 import torch
 
+import mytorch
 from ops.table import Named, T
 
 # Where our side of a comparison runs. PyTorch's stays on the CPU.
 DEVICE = os.environ.get("MYTORCH_TEST_DEVICE", "cpu")
+if DEVICE == "cuda":
+    mytorch.backends.cudnn.allow_tf32 = False  # the default, and too coarse to compare
 
 # Relative and absolute.
 TOLERANCES = {
