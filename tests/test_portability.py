@@ -19,7 +19,7 @@ def test_probes_find_no_accelerator():
 @pytest.mark.parametrize("name", ["cuda", "xpu", "ipu", "mtia"])
 def test_module_is_left_alone_by_a_move_to_an_absent_device(name):
     layer = mytorch.nn.Linear(1, 1)
-    with pytest.raises(NotImplementedError, match=f"{name}:1"):
+    with pytest.raises(RuntimeError, match=f"{name}:1"):
         getattr(layer, name)(1)
     assert layer.weight.is_cpu
 

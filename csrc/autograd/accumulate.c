@@ -71,8 +71,11 @@ void poison_accumulator(Tensor *leaf) {
 Node *accumulator_of(Tensor *leaf) {
     static NodeClass accumulator = {.name = "AccumulateGrad", .backward = accumulator_backward};
     // A leaf whose data was replaced needs a new one.
-    if (leaf->accumulator && describes(&leaf->accumulator->outputs[0], leaf))
+    if (leaf->accumulator && describes(&leaf->accumulator->outputs[0], leaf)) {
+        // An old graph may have kept it alive, but it follows the latest forward pass.
+        node_note_stream(leaf->accumulator, leaf->device);
         return RETAIN(leaf->accumulator);
+    }
     OWNED Node *node = TRY(node_new(&accumulator, 0, 1, 0));
     TRY(node_describe_output(node, 0, leaf));
     node->sequence = UINT64_MAX; // runs as soon as it can, which frees the gradient's buffer

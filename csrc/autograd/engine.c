@@ -3,6 +3,7 @@
 #include "autograd/history.h"
 #include "autograd/hooks.h"
 #include "autograd/operators.h"
+#include "autograd/streams.h"
 #include "autograd/tasks.h"
 
 enum { FEW_BUFFERS = 16 };
@@ -17,6 +18,7 @@ typedef struct {
     bool *wanted;
     Node *running;
     PyObject *callbacks;
+    SideStreams side_streams;
     void *few[FEW_BUFFERS]; // a small graph's `grads`, `results` and `wanted`
 } Pass;
 
@@ -29,6 +31,8 @@ static void pass_free(Pass *pass) {
     if (pass->grads != (Tensor **)pass->few)
         PyMem_Free(pass->grads);
     Py_XDECREF(pass->callbacks);
+    if (pass->side_streams.items)
+        PyMem_Free(pass->side_streams.items);
     tasks_free(&pass->tasks);
 }
 
@@ -65,6 +69,16 @@ static bool add_to_buffer(Tensor **buffer, Tensor **grad) {
         return grad_add_to(*buffer, *grad);
     REPLACE(*buffer, TRY(grad_add(*buffer, *grad)));
     return true;
+}
+
+static inline bool deliver(const Pass *pass, const Task *task, int output, Tensor **grad) {
+    Tensor **buffer = &pass->grads[task->first_grad + output];
+    Stream *consumer = other_consumer(task->node, *grad);
+    if (LIKELY(!consumer))
+        return add_to_buffer(buffer, grad);
+    TRY(hand_over(*grad, consumer));
+    SCOPED_SET(cuda_thread.streams[consumer->device], consumer);
+    return add_to_buffer(buffer, grad);
 }
 
 static void capture(const Pass *pass, const Task *task) {
@@ -125,8 +139,7 @@ static bool pass_on_results(Pass *pass, Node *node) {
         int index = task_of(&pass->tasks, node->edges[i].node);
         Task *next = &pass->tasks.items[index];
         if (pass->results[i])
-            TRY(add_to_buffer(&pass->grads[next->first_grad + node->edges[i].index],
-                              &pass->results[i]));
+            TRY(deliver(pass, next, node->edges[i].index, &pass->results[i]));
         Py_CLEAR(pass->results[i]);
         if (--next->pending == 0)
             tasks_push(&pass->tasks, index);
@@ -148,6 +161,14 @@ static bool run_task(Pass *pass, const Task *task) {
     for (int i = 0; i < node->n_outputs; i++)
         Py_CLEAR(grads[i]);
     return !task->runs || pass_on_results(pass, node);
+}
+
+static bool run_task_on_its_stream(Pass *pass, const Task *task) {
+    Stream *stream = task->node->stream;
+    TRY(fork_stream(&pass->side_streams, stream));
+    SCOPED_SET(cuda_thread.selected, stream->device);
+    SCOPED_SET(cuda_thread.streams[stream->device], stream);
+    return run_task(pass, task);
 }
 
 static bool mark_inputs(Pass *pass) {
@@ -192,7 +213,7 @@ static bool start(Pass *pass) {
         int index = task_of(&pass->tasks, root->edge.node);
         Task *task = &pass->tasks.items[index];
         TRY(conform_gradient(&root->grad, &task->node->outputs[root->edge.index], "GraphRoot", i));
-        TRY(add_to_buffer(&pass->grads[task->first_grad + root->edge.index], &root->grad));
+        TRY(deliver(pass, task, root->edge.index, &root->grad));
         if (task->pending == 0 && !task->queued)
             tasks_push(&pass->tasks, index);
     }
@@ -219,12 +240,13 @@ bool run_backward(const BackwardRequest *request) {
     SCOPED_SET(current, &pass);
     while (pass.tasks.ready_count) {
         TRY_INT(PyErr_CheckSignals());
-        if (!run_task(&pass, &pass.tasks.items[tasks_pop(&pass.tasks)])) {
+        const Task *task = &pass.tasks.items[tasks_pop(&pass.tasks)];
+        if (!(task->node->stream ? run_task_on_its_stream(&pass, task) : run_task(&pass, task))) {
             tell_observer_of_failure(pass.running);
             return false;
         }
     }
-    return run_callbacks(&pass);
+    return join_streams(&pass.side_streams) && run_callbacks(&pass);
 }
 
 int64_t current_pass_id(void) { return current ? current->id : -1; }

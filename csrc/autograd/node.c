@@ -1,6 +1,7 @@
 #include "autograd/node.h"
 
 #include "autograd/hooks.h"
+#include "cuda/context.h"
 
 #ifdef __SANITIZE_ADDRESS__
 enum { SPARE_LIMIT = 0 };
@@ -103,7 +104,13 @@ bool node_describe_output(Node *node, int index, const Tensor *output) {
     int64_t *sizes = TRY(node_reserve(node, output->ndim * sizeof(int64_t)));
     copy_ints(sizes, output->sizes, output->ndim);
     node->outputs[index] = (OutputInfo){{sizes, output->ndim}, output->dtype, output->device};
+    node_note_stream(node, output->device);
     return true;
+}
+
+void node_note_stream(Node *node, Device device) {
+    if (device.type == DEVICE_CUDA)
+        node->stream = cuda_current_stream(device.index);
 }
 
 void node_release_saved(Node *node) {

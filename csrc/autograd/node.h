@@ -44,9 +44,10 @@ struct Node {
     Edge *edges;
     OutputInfo *outputs;
     Saved *saved;
-    void *state;       // the class's own, in memory from node_reserve()
-    Tensor *variable;  // for an accumulator: its leaf
-    PyObject **extras; // NULL until node_extra() is first called
+    void *state;           // the class's own, in memory from node_reserve()
+    Tensor *variable;      // for an accumulator: its leaf
+    struct Stream *stream; // where its forward ran, if on a GPU
+    PyObject **extras;     // NULL until node_extra() is first called
     PyObject *weaklist;
     void *blocks; // what did not fit in `room`
     size_t used;
@@ -73,6 +74,7 @@ void *node_reserve(Node *node, size_t bytes);
 void *node_keep(Node *node, const void *source, size_t bytes);
 
 bool node_describe_output(Node *node, int index, const Tensor *output);
+void node_note_stream(Node *node, Device device);
 void node_release_saved(Node *node);
 
 void node_dealloc(PyObject *object);

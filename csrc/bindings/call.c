@@ -1,6 +1,7 @@
 // From a Python call to an operator: choose the overload, honour overrides, finish the result.
 #include "bindings/overrides.h"
 #include "tensor/attribute.h"
+#include "tensor/transfer.h"
 
 static bool is_given(PyObject *option) { return option && option != Py_None; }
 
@@ -10,11 +11,23 @@ static bool check_factory_options(const char *name, const Parsed *parsed) {
     if (is_given(parsed->requires_grad) && !PyBool_Check(parsed->requires_grad))
         return fail(PyExc_TypeError, "%s(): argument 'requires_grad' must be bool, not %s", name,
                     class_name(parsed->requires_grad));
-    if (is_given(parsed->pin_memory) && parsed->pin_memory != Py_False)
-        return fail(PyExc_NotImplementedError,
-                    "%s(): pin_memory=True needs an accelerator, and mytorch has no CUDA back end",
+    if (is_given(parsed->pin_memory) && !PyBool_Check(parsed->pin_memory))
+        return fail(PyExc_TypeError, "%s(): argument 'pin_memory' must be bool, not %s", name,
+                    class_name(parsed->pin_memory));
+    if (parsed->pin_memory == Py_True && is_given(parsed->out))
+        return fail(PyExc_RuntimeError, "%s(): 'pin_memory' and 'out' arguments are incompatible",
                     name);
     return true;
+}
+
+static COLD PyObject *in_pinned_memory(const char *name, Tensor *made, bool has_values) {
+    if (made->device.type != DEVICE_CPU)
+        return fail(PyExc_RuntimeError, "%s(): Only dense CPU tensors can be pinned, not one on %s",
+                    name, device_text(made->device).text);
+    OWNED Tensor *pinned = TRY(tensor_empty_pinned(shape_of(made), made->strides, made->dtype));
+    if (has_values)
+        memcpy(TRY(tensor_mutable_data(pinned)), TRY(tensor_data(made)), pinned->reach);
+    return Py_NewRef(pinned);
 }
 
 // A tensor, or for several results a tuple of them.
@@ -55,6 +68,10 @@ static inline PyObject *run(const Overload *overload, Parsed *parsed) {
                                      : INTO_NEW;
     PyObject *result =
         TRY(op->plain ? op->body(parsed->values, into) : call_operator(op, parsed->values, into));
+    if (UNLIKELY(parsed->pin_memory == Py_True)) {
+        REPLACE(result, in_pinned_memory(op->name, (Tensor *)result, !strstr(op->name, "empty")));
+        TRY(result);
+    }
     if (UNLIKELY(parsed->requires_grad == Py_True) && !set_requires_grad((Tensor *)result, true))
         Py_CLEAR(result);
     else if (overload->named)

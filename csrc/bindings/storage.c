@@ -94,7 +94,8 @@ static void unmap(void *data, int64_t size, void *context UNUSED) {
 }
 
 static PyObject *is_shared(PyObject *self, PyObject *unused UNUSED) {
-    return PyBool_FromLong(storage_of(self)->deleter == unmap);
+    return PyBool_FromLong(storage_of(self)->deleter == unmap ||
+                           storage_of(self)->device.type == DEVICE_CUDA);
 }
 
 static PyObject *share_memory_(PyObject *self, PyObject *unused UNUSED) {

@@ -78,8 +78,10 @@ static COLD Status start(void) {
 Status cuda_init(void) { return LIKELY(state == LIVE) ? STATUS_OK : start(); }
 
 int cuda_device_count(void) {
-    if (state == UNSTARTED)
+    static bool tried; // programs ask often, and a search for a missing library is slow
+    if (state == UNSTARTED && !tried)
         start();
+    tried = true;
     return device_count;
 }
 

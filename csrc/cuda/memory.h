@@ -11,6 +11,19 @@ extern const Allocator cuda_allocator;
 void *cuda_allocate(int64_t nbytes, int index);
 void cuda_free(void *data); // takes NULL too
 
+// The same, but never from the private pool of a graph that is being captured.
+void *cuda_allocate_uncaptured(int64_t nbytes, Stream *stream);
+
+// Once freed, the block is not reused until the work queued on `stream` by then has finished.
+Status cuda_record_stream(const void *data, Stream *stream);
+
+// Waits for the device, and gives back the segments in which no block is in use.
+Status cuda_empty_cache(int index);
+
+// The share of a device's memory that may be reserved.
+void cuda_set_memory_fraction(int index, double fraction);
+double cuda_memory_fraction(int index);
+
 // Memory on the entered device until the end of the scope:
 //     CUDA_SCRATCH float *sums = cuda_scratch(nbytes);
 //     if (!sums)

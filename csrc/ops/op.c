@@ -1,5 +1,7 @@
 #include "ops/op.h"
 
+#include "tensor/transfer.h"
+
 int refuse_dim(int64_t dim, int64_t ndim) {
     set_error(PyExc_IndexError,
               "Dimension out of range (expected to be in range of [%ld, %ld], but got %ld)", -ndim,
@@ -100,7 +102,7 @@ bool read_scalar(Tensor *tensor, Scalar *value) {
                     tensor->numel);
     if (is_meta(tensor))
         return fail(PyExc_RuntimeError, "Tensor.item() cannot be called on meta tensors");
-    *value = scalar_load(TRY(tensor_data(tensor)), tensor->dtype);
+    TRY(load_first_element(tensor, value));
     if (tensor->conj)
         *value = scalar_conj(*value);
     if (tensor->neg)

@@ -9,7 +9,9 @@ bool check_device(Device *device) {
     }
     if (device->type == DEVICE_CUDA) {
         int index = device->index;
-        TRY_OK(cuda_resolve(&index));
+        Status status = cuda_resolve(&index);
+        if (UNLIKELY(status != STATUS_OK))
+            return fail_status(status, device_text(*device).text);
         device->index = (int8_t)index;
         return true;
     }

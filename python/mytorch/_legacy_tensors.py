@@ -29,19 +29,26 @@ def _is_integer(value: Any) -> bool:
 
 
 class tensortype(type):
-    """The class of FloatTensor and its kin, which stand for a dtype on the CPU."""
+    """The class of FloatTensor and its kin, which stand for a dtype on a type of device."""
 
     dtype: _C.dtype
     layout = _C.strided
     is_cuda = is_sparse = False
+    _place = "cpu"
 
-    def __call__(cls, *args: Any, device: Any = "cpu") -> Tensor:
-        if mytorch.device(device).type != "cpu":
-            raise RuntimeError(f"{cls.__name__} makes CPU tensors, but the device is {device}")
-        return construct(args, cls.dtype, "cpu")
+    def __call__(cls, *args: Any, device: Any = None) -> Tensor:
+        if device is not None and mytorch.device(device).type != cls._place:
+            raise RuntimeError(
+                f"{cls.__name__} makes {cls._place.upper()} tensors, but the device is {device}"
+            )
+        return construct(args, cls.dtype, cls._place if device is None else device)
 
     def __instancecheck__(cls, instance: object) -> bool:
-        return isinstance(instance, Tensor) and instance.dtype == cls.dtype and instance.is_cpu
+        return (
+            isinstance(instance, Tensor)
+            and instance.dtype == cls.dtype
+            and instance.device.type == cls._place
+        )
 
 
 TENSOR_CLASSES = {
@@ -49,6 +56,11 @@ TENSOR_CLASSES = {
     for dtype, name in LEGACY_NAMES.items()
 }
 globals().update(TENSOR_CLASSES)
+_ON_CUDA = {"is_cuda": True, "_place": "cuda", "__module__": "mytorch.cuda"}
+CUDA_TENSOR_CLASSES = {
+    name: tensortype(name, (), {"dtype": cls.dtype, **_ON_CUDA})
+    for name, cls in TENSOR_CLASSES.items()
+}
 
 
 def type_name(tensor: Tensor) -> str:
@@ -64,10 +76,15 @@ def convert(tensor: Tensor, target: Any, **options: Any) -> Tensor:
     if target is Tensor:
         return tensor.to("cpu", mytorch.get_default_dtype(), **options)
     if isinstance(target, tensortype):
-        return tensor.to("cpu", target.dtype, **options)
+        return _to_type(tensor, target._place, target.dtype, **options)
     if not isinstance(target, str):
         raise TypeError(f"dtype must be a type, str, or dtype object, not {target!r}")
     *path, name = target.split(".")
     if name not in TENSOR_CLASSES or path not in (["torch"], ["torch", "cuda"], ["torch", "meta"]):
         raise ValueError(f"invalid type: {target!r}")
-    return tensor.to(path[1] if path[1:] else "cpu", TENSOR_CLASSES[name].dtype, **options)
+    return _to_type(tensor, path[1] if path[1:] else "cpu", TENSOR_CLASSES[name].dtype, **options)
+
+
+def _to_type(tensor: Tensor, place: str, dtype: _C.dtype, **options: Any) -> Tensor:
+    """A type does not say which GPU, so a tensor that is on one stays there."""
+    return tensor.to(tensor.device if tensor.device.type == place else place, dtype, **options)

@@ -79,7 +79,13 @@ class UntypedStorage(_C.StorageBase):
         return self.to(device="cpu")
 
     def cuda(self, device: Any = None, non_blocking: bool = False) -> "UntypedStorage":
-        return self.to(device="cuda" if device is None else device, non_blocking=non_blocking)
+        return self._elements().cuda(device, non_blocking).untyped_storage()
+
+    def is_pinned(self) -> bool:
+        return self._elements().is_pinned()
+
+    def pin_memory(self) -> "UntypedStorage":
+        return self._elements().pin_memory().untyped_storage()
 
     def __len__(self) -> int:
         return self.nbytes()
@@ -92,6 +98,8 @@ class UntypedStorage(_C.StorageBase):
             return self._elements()[index].item()
         if index.step not in (None, 1):
             raise RuntimeError(f"a storage can be sliced only with a step of 1, not {index.step}")
+        if self.is_cuda:
+            raise NotImplementedError("a storage on a GPU cannot be sliced: slice a tensor on it")
         return _over_buffer(memoryview(self)[index])
 
     def __setitem__(self, index: int | slice, value: int) -> None:
@@ -176,6 +184,13 @@ class TypedStorage:
 
     def cpu(self) -> "TypedStorage":
         return _with_dtype(self._untyped_storage.cpu(), self.dtype)
+
+    def cuda(self, device: Any = None, non_blocking: bool = False) -> "TypedStorage":
+        return _with_dtype(self._untyped_storage.cuda(device, non_blocking), self.dtype)
+
+    @property
+    def is_cuda(self) -> bool:
+        return self._untyped_storage.is_cuda
 
     def copy_(self, source: Any, non_blocking: bool = False) -> "TypedStorage":
         self._untyped_storage.copy_(source, non_blocking)

@@ -1,6 +1,14 @@
 // Copies, casts and fills.
 #include "generated/ops/creation/copy.h"
 
+#include "ops/creation/across.h"
+#include "tensor/transfer.h"
+
+static inline bool copy_stored(Tensor *self, Tensor *src, bool non_blocking) {
+    return LIKELY(same_device(self->device, src->device)) ? run_copy(self, src)
+                                                          : copy_across(self, src, non_blocking);
+}
+
 // The values as they are stored, with no pending operations.
 static Tensor *stored_values(Tensor *self) {
     Tensor *alias = TRY(tensor_alias(self));
@@ -11,7 +19,7 @@ static Tensor *stored_values(Tensor *self) {
 static bool copy_with_bits(Tensor *self, Tensor *src) {
     OWNED Tensor *target = TRY(stored_values(self));
     OWNED Tensor *source = TRY(stored_values(src));
-    TRY(run_copy(target, source));
+    TRY(copy_stored(target, source, false));
     if (self->conj != src->conj && is_complex(self->dtype))
         DISCARD(mt_conj_physical_(target));
     if (self->neg != src->neg && self->dtype != DTYPE_BOOL)
@@ -19,7 +27,7 @@ static bool copy_with_bits(Tensor *self, Tensor *src) {
     return true;
 }
 
-static bool copy_values(Tensor *self, Tensor *src) {
+static bool copy_values(Tensor *self, Tensor *src, bool non_blocking) {
     if (is_meta(self))
         return true;
     if (is_meta(src))
@@ -27,7 +35,12 @@ static bool copy_values(Tensor *self, Tensor *src) {
     if (is_complex(src->dtype) && !is_complex(self->dtype) && self->dtype != DTYPE_BOOL)
         TRY(warn(PyExc_UserWarning, "Casting complex values to real discards the imaginary part"));
     return self->conj || self->neg || src->conj || src->neg ? copy_with_bits(self, src)
-                                                            : run_copy(self, src);
+                                                            : copy_stored(self, src, non_blocking);
+}
+
+// The engine converts a gradient's dtype, but refuses one that is on the wrong device.
+static Tensor *grad_on(Tensor *grad, Device device) {
+    return mt_to(grad, device, DTYPE_NONE, false, false, FORMAT_PRESERVE);
 }
 
 /* op copy_(Tensor! self, Operand other, bool non_blocking=False) -> Tensor
@@ -35,10 +48,9 @@ static bool copy_values(Tensor *self, Tensor *src) {
  *   bits:    kept
  *   node:    CopyBackwards
  *   d self:  zeros_like(grad)
- *   d other: grad
+ *   d other: grad_on(grad, other.device)
  */
-static Tensor *copy_(Tensor *self, Tensor *other,
-                     bool non_blocking UNUSED) { // host copies never block
+static Tensor *copy_(Tensor *self, Tensor *other, bool non_blocking) {
     if (!is_expandable(shape_of(other), shape_of(self))) {
         Shape shape;
         TRY(broadcast_shape("copy_", TENSORS(self, other), &shape));
@@ -49,7 +61,7 @@ static Tensor *copy_(Tensor *self, Tensor *other,
     bool overlaps =
         may_overlap(self, other) && !(same_elements(self, other) && self->dtype == other->dtype);
     OWNED Tensor *source = TRY(overlaps ? mt_clone(other, FORMAT_PRESERVE) : RETAIN(other));
-    TRY(copy_values(self, source));
+    TRY(copy_values(self, source, non_blocking));
     return RETAIN(self);
 }
 
@@ -98,7 +110,7 @@ static Tensor *fill_tensor_(Tensor *self, Tensor *value) {
  */
 static Tensor *clone_tensor(Tensor *self, MemoryFormat format) {
     OWNED Tensor *result = TRY(tensor_empty_as(self, self->dtype, self->device, format));
-    TRY(copy_values(result, self));
+    TRY(copy_values(result, self, false));
     return RETAIN(result);
 }
 
@@ -118,11 +130,27 @@ static Tensor *contiguous(Tensor *self, MemoryFormat format) {
 /* op _to_copy(Tensor self, Device device, DType dtype, MemoryFormat? memory_format) -> Tensor
  *   forms:  none
  *   bits:   kept
- *   d self: grad
+ *   d self: grad_on(grad, self.device)
  */
 static Tensor *to_copy(Tensor *self, Device device, DType dtype, MemoryFormat format) {
     OWNED Tensor *result = TRY(tensor_empty_as(self, dtype, device, format));
-    TRY(copy_values(result, self));
+    TRY(copy_values(result, self, false));
+    return RETAIN(result);
+}
+
+/* op _to_copy.non_blocking(Tensor self, Device device, DType dtype, MemoryFormat? memory_format)
+ *     -> Tensor
+ *   forms:  none
+ *   bits:   kept
+ *   node:   ToCopyBackward0
+ *   d self: grad_on(grad, self.device)
+ */
+static Tensor *to_copy_non_blocking(Tensor *self, Device device, DType dtype, MemoryFormat format) {
+    bool pinned = device.type == DEVICE_CPU; // only then can a GPU write it while the host goes on
+    OWNED Tensor *result = TRY(tensor_empty_as(self, dtype, pinned ? META_DEVICE : device, format));
+    if (pinned)
+        REPLACE(result, TRY(tensor_empty_pinned(shape_of(result), result->strides, dtype)));
+    TRY(copy_values(result, self, true));
     return RETAIN(result);
 }
 
@@ -137,7 +165,7 @@ static Tensor *to_copy(Tensor *self, Device device, DType dtype, MemoryFormat fo
  *       bool copy=False, *, MemoryFormat? memory_format=None) -> Tensor
  *   forms: method
  */
-static Tensor *to(Tensor *self, Device device, DType dtype, bool non_blocking UNUSED, bool copy,
+static Tensor *to(Tensor *self, Device device, DType dtype, bool non_blocking, bool copy,
                   MemoryFormat format) {
     device = device_or(device, self->device);
     dtype = dtype_or(dtype, self->dtype);
@@ -146,6 +174,9 @@ static Tensor *to(Tensor *self, Device device, DType dtype, bool non_blocking UN
         format == FORMAT_NONE || format == FORMAT_PRESERVE || format == format_of(self);
     if (!copy && format_kept && dtype == self->dtype && same_device(device, self->device))
         return RETAIN(self);
+    if (non_blocking && device.type != self->device.type && !is_meta(self) &&
+        device.type != DEVICE_META)
+        return mt__to_copy_non_blocking(self, device, dtype, format);
     return mt__to_copy(self, device, dtype, format);
 }
 

@@ -1,32 +1,27 @@
-"""CUDA. There is no back end for it yet, so this answers as on a machine without a GPU."""
+"""NVIDIA's GPUs. The driver is opened at first use; docs/cuda.md has the details."""
 
 from typing import Any
 
+import mytorch
 from mytorch import _not_yet
+from mytorch._C import AcceleratorError, OutOfMemoryError
 
-from . import amp
+from . import _devices, amp, graphs, memory, nvtx, streams
+from ._devices import *
+from ._devices import _CudaDeviceProperties, _get_device_index, _is_in_bad_fork
+from .graphs import *
+from .memory import *
 from .random import *
+from .streams import *
 
-
-def is_available() -> bool:
-    return False
-
-
-def is_initialized() -> bool:
-    return False
-
-
-def device_count() -> int:
-    return 0
-
-
-def empty_cache() -> None:
-    """Frees cached GPU memory. Without a GPU there is none."""
-
-
-def is_bf16_supported(including_emulation: bool = True) -> bool:
-    return False
+_lazy_init = _devices.init
 
 
 def __getattr__(name: str) -> Any:
+    if name == "make_graphed_callables":
+        from ._graphed import make_graphed_callables
+
+        return make_graphed_callables
+    if name in mytorch._legacy_tensors.CUDA_TENSOR_CLASSES:
+        return mytorch._legacy_tensors.CUDA_TENSOR_CLASSES[name]
     raise _not_yet.attribute_error(__name__, name)

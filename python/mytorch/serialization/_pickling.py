@@ -127,6 +127,13 @@ def default_restore_location(storage: UntypedStorage, location: Any) -> UntypedS
             "cuda.is_available() "
             "is False. Pass map_location='cpu' to load it on the CPU."
         )
+    place = mytorch.device(location)
+    if place.type == "cuda" and (place.index or 0) >= mytorch.cuda.device_count():
+        raise RuntimeError(
+            f"Attempting to deserialize object on CUDA device {place.index} but "
+            f"cuda.device_count() is {mytorch.cuda.device_count()}. Pass map_location to choose "
+            "a device that exists."
+        )
     return storage.to(device=location)
 
 

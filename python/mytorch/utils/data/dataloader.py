@@ -8,10 +8,12 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
+import mytorch
 from mytorch import Generator
 
 from ._utils.collate import default_collate, default_convert
 from ._utils.fetch import Fetcher, _DatasetKind
+from ._utils.pin_memory import pin_memory as _pinned
 from ._utils.worker import get_worker_info
 from .dataset import IterableDataset
 from .sampler import (
@@ -227,7 +229,8 @@ class _BaseDataLoaderIter:
     def __init__(self, loader: DataLoader[Any]) -> None:
         if loader.pin_memory and loader.pin_memory_device:
             warnings.warn("pin_memory_device is deprecated, and has no effect.", stacklevel=5)
-        if loader.pin_memory:
+        self._pin_memory = bool(loader.pin_memory) and mytorch.cuda.device_count() > 0
+        if loader.pin_memory and not self._pin_memory:
             warnings.warn(
                 "'pin_memory' argument is set as true but no accelerator is found, "
                 "so batches stay in ordinary memory.",
@@ -269,7 +272,7 @@ class _BaseDataLoaderIter:
                 stacklevel=2,
             )
         self._num_yielded += 1
-        return batch
+        return _pinned(batch) if self._pin_memory else batch
 
     def __len__(self) -> int:
         return len(self._index_sampler)
