@@ -75,9 +75,9 @@ static Tensor *norm(Tensor *self, OptionalFloat order, IntList dim, bool keepdim
  *   forms: function method out
  */
 static Tensor *named_norm(Tensor *self, const char *p, IntList dim, bool keepdim, DType dtype) {
-    if (TRY_INT(choose("norm", "p", p, "fro|nuc", PyExc_RuntimeError)))
-        return fail(PyExc_NotImplementedError, "norm: the nuclear norm is not implemented");
-    return mt_norm(self, SOME_FLOAT(2), dim, keepdim, dtype);
+    bool nuclear = TRY_INT(choose("norm", "p", p, "fro|nuc", PyExc_RuntimeError));
+    return nuclear ? mt_linalg_norm_named(self, p, dim, keepdim, dtype)
+                   : mt_norm(self, SOME_FLOAT(2), dim, keepdim, dtype);
 }
 
 /* op dist(Tensor self, Tensor other, float p=2) -> Tensor

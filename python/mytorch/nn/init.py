@@ -249,11 +249,20 @@ def kaiming_normal_(
 
 
 def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = None) -> Tensor:
-    """Not built, except where there are no values to fill."""
+    """A uniformly random matrix with orthonormal rows or columns (Saxe et al., 2013).
+
+    The dimensions after the first count as one.
+    """
     _check_rank(tensor, tuple(range(2, tensor.ndim + 1)), "2 or more")
     if tensor.is_meta or tensor.numel() == 0:
         return tensor
-    raise NotImplementedError("nn.init.orthogonal_ needs a QR decomposition, which mytorch lacks")
+    noise = tensor.new_empty(len(tensor), tensor.numel() // len(tensor))
+    noise.normal_(generator=generator)
+    is_wide = noise.size(0) < noise.size(1)
+    basis, triangle = mytorch.linalg.qr(noise.T if is_wide else noise)
+    basis *= triangle.diagonal().sign()  # undoes the bias of QR's own signs (Mezzadri, 2007)
+    with no_grad():
+        return tensor.copy_((basis.T if is_wide else basis).reshape(tensor.shape)).mul_(gain)
 
 
 def sparse_(

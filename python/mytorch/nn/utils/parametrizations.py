@@ -1,5 +1,6 @@
 """Ready-made parametrizations."""
 
+import enum
 import functools
 from typing import Any, TypeVar
 
@@ -99,6 +100,99 @@ def spectral_norm(
     return register_parametrization(module, name, norm)
 
 
+class _OrthMaps(enum.Enum):
+    matrix_exp = 1
+    cayley = 2
+    householder = 3
+
+
+def _nearest_basis(matrix: Tensor) -> Tensor:
+    """What Gram-Schmidt makes of the columns."""
+    basis, triangle = mytorch.linalg.qr(matrix)
+    phases = mytorch.linalg.diagonal(triangle).sgn()
+    result: Tensor = basis * phases.masked_fill(phases == 0, 1).unsqueeze(-2)
+    return result
+
+
+def _eye_like(matrix: Tensor) -> Tensor:
+    return mytorch.eye(matrix.size(-2), matrix.size(-1), dtype=matrix.dtype, device=matrix.device)
+
+
+def _square_basis(columns: Tensor) -> Tensor:
+    """An orthogonal matrix that starts with these columns, if they are orthonormal."""
+    *batch, rows, count = columns.shape
+    if count < rows:
+        filler = columns.new_empty(*batch, rows, rows - count).normal_()
+        return _nearest_basis(mytorch.cat([columns, filler], -1))
+    tolerance = 10 * rows * mytorch.finfo(columns.dtype).eps
+    is_basis = mytorch.allclose(columns.mH @ columns, _eye_like(columns), atol=tolerance)
+    return columns.clone() if is_basis else _nearest_basis(columns)
+
+
+def _rotate(free: Tensor, chosen: _OrthMaps) -> Tensor:
+    """Leading columns of the rotation that the skew matrix with this lower triangle generates."""
+    rows, count = free.shape[-2:]
+    lower = mytorch.constant_pad_nd(free.tril(), (0, rows - count))
+    skew = lower - lower.mH
+    if chosen is _OrthMaps.matrix_exp:
+        return skew.matrix_exp()[..., :count]
+    half, eye = skew / 2, _eye_like(skew)
+    return mytorch.linalg.solve(eye - half, eye + half)[..., :count]
+
+
+def _reflect(free: Tensor) -> Tensor:
+    """The diagonal holds a sign for each column, which small steps of an optimizer leave alone."""
+    vectors = free.tril(-1)
+    product = mytorch.linalg.householder_product(vectors, 2 / (vectors.square().sum(-2) + 1))
+    return product * mytorch.linalg.diagonal(free).int().unsqueeze(-2)
+
+
+def _reflections_of(columns: Tensor) -> Tensor:
+    packed, scales = columns.geqrf()
+    signs = mytorch.linalg.diagonal(packed)
+    # Where the factorisation skips a reflection, _reflect makes one that negates the column.
+    signs.copy_(mytorch.where(scales == 0, -signs, signs).sign())
+    result: Tensor = packed
+    return result
+
+
+class _Orthogonal(Module):
+    base: Tensor
+
+    def __init__(
+        self, weight: Tensor, orthogonal_map: _OrthMaps, *, use_trivialization: bool = True
+    ) -> None:
+        super().__init__()
+        if weight.is_complex() and orthogonal_map is _OrthMaps.householder:
+            raise ValueError("The householder parametrization does not support complex tensors.")
+        self.shape, self.orthogonal_map = weight.shape, orthogonal_map
+        if use_trivialization:
+            self.register_buffer("base", None)
+
+    def _upright(self, matrix: Tensor) -> Tensor:
+        """A wide weight has orthonormal rows, so the work is done on its transpose."""
+        return matrix.mT if self.shape[-2] < self.shape[-1] else matrix
+
+    def forward(self, X: Tensor) -> Tensor:
+        free, chosen = self._upright(X), self.orthogonal_map
+        columns = _reflect(free) if chosen is _OrthMaps.householder else _rotate(free, chosen)
+        return self._upright(self.base @ columns if "base" in self._buffers else columns)
+
+    def right_inverse(self, Q: Tensor) -> Tensor:
+        if Q.shape != self.shape:
+            raise ValueError(f"Expected matrices of shape {self.shape}, but got {Q.shape}")
+        with mytorch.no_grad():
+            if "base" in self._buffers:
+                self.base = _square_basis(self._upright(Q))
+                return mytorch.zeros_like(Q).sub_(_eye_like(Q))  # each map makes this the identity
+            if self.orthogonal_map is not _OrthMaps.householder:
+                raise NotImplementedError(
+                    f"The {self.orthogonal_map.name} parametrization can be assigned to only with "
+                    "use_trivialization=True"
+                )
+            return self._upright(_reflections_of(self._upright(Q)))
+
+
 def orthogonal(
     module: M,
     name: str = "weight",
@@ -106,5 +200,19 @@ def orthogonal(
     *,
     use_trivialization: bool = True,
 ) -> M:
-    """Not available."""
-    raise NotImplementedError("parametrizations.orthogonal needs linalg, which mytorch lacks")
+    """Keeps the rows or the columns of each matrix of a parameter orthonormal.
+
+    The map is "matrix_exp" (the default for square or complex matrices), "cayley" or "householder".
+    With `use_trivialization`, its result is multiplied by a stored basis (Lezcano Casado, 2019).
+    """
+    weight = _tensor(module, name)
+    if weight.ndim < 2:
+        raise ValueError(f"Expected a matrix or batch of matrices. Got shape {list(weight.shape)}")
+    if orthogonal_map is None:
+        is_oblong = weight.size(-2) != weight.size(-1)
+        orthogonal_map = "householder" if is_oblong and not weight.is_complex() else "matrix_exp"
+    if orthogonal_map not in _OrthMaps.__members__:
+        choices = ", ".join(_OrthMaps.__members__)
+        raise ValueError(f"orthogonal_map has to be one of {choices}. Got: {orthogonal_map}")
+    chosen = _Orthogonal(weight, _OrthMaps[orthogonal_map], use_trivialization=use_trivialization)
+    return register_parametrization(module, name, chosen, unsafe=True)

@@ -88,7 +88,7 @@ class SpectralNormLoadStateDictPreHook:
         key = prefix + self.fn.name
         if key in state_dict and key + "_u" in state_dict and key + "_v" not in state_dict:
             raise NotImplementedError(
-                f"'{key}' is in the spectral norm format of PyTorch 0.4, which needs linalg.pinv"
+                f"'{key}' is in the spectral norm format of PyTorch 0.4, which is not read"
             )
 
 
