@@ -1,3 +1,4 @@
 #include "core/switches.h"
 
-Switches switches;
+#define SWITCH_DEFAULT(name, initial) .name = (initial),
+Switches switches = {SWITCHES(SWITCH_DEFAULT)};

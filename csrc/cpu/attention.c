@@ -124,7 +124,13 @@ static Status attend_blocks(const void *context, int64_t begin, int64_t end) {
 // [batch, heads, rows, columns] in float32 or a 16-bit float, and consecutive heads of queries share
 // a head of keys and values. `mask` and the contiguous bool `kept` are optional and have the full
 // shape of the weights. A query that sees no key gives zeros.
-KERNEL(attention, Out output, In query, In key, In value, In mask, In kept, Attention settings) {
+//
+// `statistics`, float32 [batch, heads, rows, 1], is optional and for GPUs only. It receives each
+// row's logsumexp, and lets cuDNN do the work. With it the dtype is a 16-bit float, there is no
+// `kept`, and a mask has that dtype too, is finite, and is 0 at its largest in every row.
+KERNEL(attention, Out output, Out statistics, In query, In key, In value, In mask, In kept,
+       Attention settings) {
+    (void)statistics;
     Job job = {query, key, value, mask, kept, output, .settings = settings};
     plan_blocks(&job);
     return parallel_for(job.heads * job.blocks, grain_for(block_work(&job)), attend_blocks, &job);
@@ -184,9 +190,11 @@ static Status differentiate_heads(const void *context, int64_t begin, int64_t en
     return STATUS_OK;
 }
 
-// The gradients of `attention`, given that of its output.
-KERNEL(attention_backward, Out grad_query, Out grad_key, Out grad_value, In grad, In query, In key,
-       In value, In mask, In kept, Attention settings) {
+// The gradients of `attention`, given that of its output. If it wrote `statistics`, they and its
+// `output` are passed too.
+KERNEL(attention_backward, Out grad_query, Out grad_key, Out grad_value, In grad, In output,
+       In statistics, In query, In key, In value, In mask, In kept, Attention settings) {
+    (void)output, (void)statistics;
     Job job = {query, key,        value,    mask,       kept,
                grad,  grad_query, grad_key, grad_value, .settings = settings};
     plan_blocks(&job);

@@ -5,6 +5,8 @@ The CPU kernels are deterministic and keep float32's precision, so they satisfy 
 
 import warnings
 
+from mytorch import _C
+
 __all__ = [
     "are_deterministic_algorithms_enabled",
     "get_deterministic_debug_mode",
@@ -17,20 +19,53 @@ __all__ = [
 
 _DEBUG_MODES = ("default", "warn", "error")
 _PRECISIONS = ("highest", "high", "medium")
-_deterministic = _warn_only = False
+_warn_only = False
 _precision = "highest"
+
+# "ieee" or "tf32" for each kind of float32 work on a GPU. One that is "none" follows "cuda", which
+# follows "generic". "default" does too, but is "tf32" if they are both "none".
+_fp32 = {"generic": "none", "cuda": "none", "matmul": "none", "conv": "default", "rnn": "default"}
+
+
+def get_fp32_precision(level: str) -> str:
+    if level == "generic":
+        return _fp32[level]
+    for value in (_fp32[level], _fp32["cuda"], _fp32["generic"]):
+        if value in ("ieee", "tf32"):
+            return value
+    return "tf32" if _fp32[level] == "default" else "none"
+
+
+def set_fp32_precision(level: str, value: str) -> None:
+    if value not in ("none", "ieee", "tf32", "bf16"):
+        raise RuntimeError(f"Unknown precision: {value}. It must be 'ieee', 'tf32' or 'none'")
+    if value == "bf16" and level != "generic":
+        raise RuntimeError("backend 'cuda' does not support precision 'bf16'")
+    restore_fp32_precisions({level: value})
+
+
+def fp32_precisions(*levels: str) -> dict[str, str]:
+    """What was set, before any inheritance."""
+    return {level: _fp32[level] for level in levels}
+
+
+def restore_fp32_precisions(values: dict[str, str]) -> None:
+    _fp32.update(values)
+    _C._set_switch("matmul_tf32", int(get_fp32_precision("matmul") == "tf32"))
+    _C._set_switch("convolution_tf32", int(get_fp32_precision("conv") == "tf32"))
 
 
 def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
     """Asks that the same input always give the same bits."""
-    global _deterministic, _warn_only
+    global _warn_only
     if not isinstance(mode, bool) or not isinstance(warn_only, bool):
         raise TypeError(f"use_deterministic_algorithms: {mode=} and {warn_only=} must be bool")
-    _deterministic, _warn_only = mode, warn_only
+    _C._set_switch("deterministic", int(mode))
+    _warn_only = warn_only
 
 
 def are_deterministic_algorithms_enabled() -> bool:
-    return _deterministic
+    return bool(_C._get_switch("deterministic"))
 
 
 def is_deterministic_algorithms_warn_only_enabled() -> bool:
@@ -46,7 +81,7 @@ def set_deterministic_debug_mode(debug_mode: int | str) -> None:
 
 
 def get_deterministic_debug_mode() -> int:
-    return (1 if _warn_only else 2) if _deterministic else 0
+    return (1 if _warn_only else 2) if are_deterministic_algorithms_enabled() else 0
 
 
 def set_float32_matmul_precision(precision: str) -> None:
@@ -56,9 +91,12 @@ def set_float32_matmul_precision(precision: str) -> None:
         raise RuntimeError(f"set_float32_matmul_precision expects a str, but got {precision!r}")
     if precision in _PRECISIONS:
         _precision = precision
+        set_fp32_precision("matmul", "ieee" if precision == "highest" else "tf32")
     else:
         warnings.warn(f"{precision!r} is not one of {_PRECISIONS}: nothing changes", stacklevel=2)
 
 
 def get_float32_matmul_precision() -> str:
-    return _precision
+    if get_fp32_precision("matmul") != "tf32":
+        return "highest"
+    return "medium" if _precision == "medium" else "high"

@@ -2,6 +2,7 @@
 #include "generated/ops/nn/attention.h"
 
 #include "core/params/attention.h"
+#include "core/switches.h"
 #include "ops/random/generator.h"
 
 #define NAME "scaled_dot_product_attention"
@@ -128,17 +129,18 @@ static Tensor *full_mask(Tensor *mask, const Tensor *query, const Tensor *key) {
     return mt_expand(mask, INTS(query->sizes[0], query->sizes[1], query->sizes[2], key->sizes[2]));
 }
 
-static Tensors *attention_grads(Tensor *grad, Tensor *query, Tensor *key, Tensor *value,
-                                Tensor *mask, Tensor *kept, double dropout_p, bool causal,
-                                double scale) {
+static Tensors *attention_grads(Tensor *grad, Tensor *output, Tensor *statistics, Tensor *query,
+                                Tensor *key, Tensor *value, Tensor *mask, Tensor *kept,
+                                double dropout_p, bool causal, double scale) {
     if (is_recording() || grad->neg)
         return composed_grads(grad, query, key, value, mask, kept, dropout_p, causal, scale);
     OWNED Tensor *expanded = mask ? TRY(full_mask(mask, query, key)) : NULL;
     OWNED Tensor *grad_query = TRY(empty_heads(query, query->sizes[3]));
     OWNED Tensor *grad_key = TRY(empty_heads(key, key->sizes[3]));
     OWNED Tensor *grad_value = TRY(empty_heads(value, value->sizes[3]));
-    TRY(run_attention_backward(grad_query, grad_key, grad_value, grad, query, key, value, expanded,
-                               kept, (Attention){scale, 1 / (1 - dropout_p), causal}));
+    TRY(run_attention_backward(grad_query, grad_key, grad_value, grad, output, statistics, query,
+                               key, value, expanded, kept,
+                               (Attention){scale, 1 / (1 - dropout_p), causal}));
     return PACK(grad_query, grad_key, grad_value);
 }
 
@@ -146,22 +148,93 @@ static Tensors *attention_grads(Tensor *grad, Tensor *query, Tensor *key, Tensor
  *                     float dropout_p, bool causal, float scale) -> Tensor
  *   forms:               none
  *   node:                ScaledDotProductAttentionBackward0
- *   d query, key, value: attention_grads(grad, query, key, value, mask, kept, dropout_p, causal, scale)
+ *   d query, key, value: attention_grads(grad, None, None, query, key, value, mask, kept,
+ *       dropout_p, causal, scale)
  *   d mask, kept:        none
  */
 static Tensor *fused_attention(Tensor *query, Tensor *key, Tensor *value, Tensor *mask,
                                Tensor *kept, double dropout_p, bool causal, double scale) {
     OWNED Tensor *expanded = mask ? TRY(full_mask(mask, query, key)) : NULL;
     OWNED Tensor *output = TRY(empty_heads(query, value->sizes[3]));
-    TRY(run_attention(output, query, key, value, expanded, kept,
+    TRY(run_attention(output, NULL, query, key, value, expanded, kept,
                       (Attention){scale, 1 / (1 - dropout_p), causal}));
     return RETAIN(output);
+}
+
+/* op _saving_attention(Tensor query, Tensor key, Tensor value, Tensor? mask, bool causal,
+ *                      float scale) -> (Tensor output, Tensor statistics)
+ *   Keeps what cuDNN's backward pass needs, so the output must not be changed in place.
+ *   forms:               none
+ *   node:                ScaledDotProductCudnnAttentionBackward0
+ *   constant:            statistics
+ *   d query, key, value: attention_grads(grad_output, output, statistics, query, key, value, mask,
+ *       None, 0.0, causal, scale)
+ *   d mask:              none
+ */
+static Tensors *saving_attention(Tensor *query, Tensor *key, Tensor *value, Tensor *mask,
+                                 bool causal, double scale) {
+    const int64_t *sizes = query->sizes;
+    OWNED Tensor *expanded = mask ? TRY(full_mask(mask, query, key)) : NULL;
+    OWNED Tensor *output = TRY(empty_heads(query, value->sizes[3]));
+    OWNED Tensor *statistics =
+        TRY(tensor_empty(INTS(sizes[0], sizes[1], sizes[2], 1), DTYPE_FLOAT32, query->device));
+    TRY(run_attention(output, statistics, query, key, value, expanded, NULL,
+                      (Attention){scale, 1, causal}));
+    return PACK(output, statistics);
+}
+
+static Tensor *mask_as_numbers(Tensor *mask, DType dtype, double hidden_score) {
+    OWNED Tensor *seen = TRY(tensor_from_scalar(scalar_float(0), dtype));
+    OWNED Tensor *hidden = TRY(tensor_from_scalar(scalar_float(hidden_score), dtype));
+    return mt_where(mask, seen, hidden);
+}
+
+static Tensor *additive_mask(Tensor *mask) {
+    return mask->dtype == DTYPE_BOOL ? mask_as_numbers(mask, DTYPE_FLOAT32, -INFINITY)
+                                     : RETAIN(mask);
+}
+
+// cuDNN keeps each row's logsumexp, which a mask of arbitrary numbers could make infinite or round
+// away. So it gets only bool masks, and only without a second mask to hide a row's last keys.
+static bool may_save_statistics(const Tensor *query, const Tensor *mask, double dropout_p,
+                                bool causal) {
+    return query->device.type == DEVICE_CUDA && is_16_bit_float(query->dtype) && dropout_p == 0 &&
+           switches.cudnn && (switches.cudnn_attention || switches.flash_attention) &&
+           (!mask || (mask->dtype == DTYPE_BOOL && mask->ndim > 0 && !causal));
+}
+
+// A query that may look nowhere looks everywhere, and its output is then replaced with zeros.
+static Tensor *attend_saving(Tensor *query, Tensor *key, Tensor *value, Tensor *mask, bool causal,
+                             double scale) {
+    enum { LOWEST_FLOAT16 = -65504 };
+    OWNED Tensor *blind = NULL;
+    OWNED Tensor *numbers = NULL;
+    if (mask) {
+        Shape shape = {4, {1, 1, query->sizes[2], key->sizes[2]}};
+        TRY(broadcast_into(NAME, &shape, shape_of(mask)));
+        OWNED Tensor *rows = TRY(mt_expand(mask, shape_list(&shape)));
+        OWNED Tensor *sighted = TRY(mt_any(rows, INTS(-1), KEEP_DIM));
+        blind = TRY(mt_logical_not(sighted));
+        OWNED Tensor *seen = TRY(mt_logical_or(rows, blind));
+        numbers = TRY(mask_as_numbers(seen, query->dtype, LOWEST_FLOAT16));
+    }
+    OWNED Tensors *results = TRY(mt__saving_attention(query, key, value, numbers, causal, scale));
+    Tensor *output = tensors_at(results, 0);
+    return blind ? mt_masked_fill(output, blind, scalar_int(0)) : RETAIN(output);
 }
 
 // Which weights dropout keeps. These are the draws that dropout would make.
 static Tensor *draw_kept(IntList sizes, Device device, double dropout_p) {
     OWNED Tensor *kept = TRY(tensor_empty(sizes, DTYPE_BOOL, device));
     return draw_into(kept, (Distribution){DRAW_BERNOULLI, .a = 1 - dropout_p}, NULL);
+}
+
+static Tensor *attend_recomputing(Tensor *query, Tensor *key, Tensor *value, Tensor *mask,
+                                  double dropout_p, bool causal, double scale) {
+    IntList sizes = INTS(query->sizes[0], query->sizes[1], query->sizes[2], key->sizes[2]);
+    OWNED Tensor *numbers = mask ? TRY(additive_mask(mask)) : NULL;
+    OWNED Tensor *kept = dropout_p > 0 ? TRY(draw_kept(sizes, query->device, dropout_p)) : NULL;
+    return mt__fused_attention(query, key, value, numbers, kept, dropout_p, causal, scale);
 }
 
 static bool can_fuse(const Tensor *query, const Tensor *key, const Tensor *value,
@@ -193,9 +266,9 @@ static Tensor *attend_fused(Tensor *query, Tensor *key, Tensor *value, Tensor *m
     IntList given = {sizes + 4 - query->ndim, query->ndim};
     if (mask)
         TRY(check_mask_shape(mask, given));
-    OWNED Tensor *kept =
-        dropout_p > 0 ? TRY(draw_kept((IntList){sizes, 4}, query->device, dropout_p)) : NULL;
-    OWNED Tensor *output = TRY(mt__fused_attention(q, k, v, mask, kept, dropout_p, causal, scale));
+    OWNED Tensor *output = TRY(may_save_statistics(q, mask, dropout_p, causal)
+                                   ? attend_saving(q, k, v, mask, causal, scale)
+                                   : attend_recomputing(q, k, v, mask, dropout_p, causal, scale));
     if (query->ndim == 4)
         return RETAIN(output);
     sizes[3] = v->sizes[3];
@@ -207,7 +280,8 @@ static Tensor *attend_composed(Tensor *query, Tensor *key, Tensor *value, Tensor
     OWNED Tensor *q = TRY(widened(query));
     OWNED Tensor *k = TRY(grouped ? for_heads(key, head_count(query)) : widened(key));
     OWNED Tensor *v = TRY(grouped ? for_heads(value, head_count(query)) : widened(value));
-    OWNED Tensor *weights = TRY(attention_weights(q, k, mask, causal, scale));
+    OWNED Tensor *numbers = mask ? TRY(additive_mask(mask)) : NULL;
+    OWNED Tensor *weights = TRY(attention_weights(q, k, numbers, causal, scale));
     if (dropout_p > 0)
         REPLACE(weights, TRY(mt_dropout(weights, dropout_p, true)));
     OWNED Tensor *output = TRY(mt_matmul(weights, v));
@@ -244,14 +318,6 @@ static bool check_inputs(const Tensor *query, const Tensor *key, const Tensor *v
     return true;
 }
 
-static Tensor *additive_mask(Tensor *mask) {
-    if (mask->dtype != DTYPE_BOOL)
-        return RETAIN(mask);
-    OWNED Tensor *seen = TRY(tensor_from_scalar(scalar_float(0), DTYPE_FLOAT32));
-    OWNED Tensor *hidden = TRY(tensor_from_scalar(scalar_float(-INFINITY), DTYPE_FLOAT32));
-    return mt_where(mask, seen, hidden);
-}
-
 /* op scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None,
  *                                 float dropout_p=0.0, bool is_causal=False, *, float? scale=None,
  *                                 bool enable_gqa=False) -> Tensor
@@ -269,10 +335,14 @@ static Tensor *scaled_dot_product_attention(Tensor *query, Tensor *key, Tensor *
         return fail(PyExc_RuntimeError,
                     NAME ": dropout probability has to be between 0 and 1, but got %g", dropout_p);
     double factor = float_or(scale, 1 / sqrt((double)query->sizes[query->ndim - 1]));
-    OWNED Tensor *mask = attn_mask ? TRY(additive_mask(attn_mask)) : NULL;
-    if (dropout_p < 1 && can_fuse(query, key, value, mask, enable_gqa))
-        return attend_fused(query, key, value, mask, dropout_p, is_causal, factor);
-    return attend_composed(query, key, value, mask, dropout_p, is_causal, factor, enable_gqa);
+    bool fused =
+        switches.efficient_attention || switches.flash_attention || switches.cudnn_attention;
+    if (!fused && !switches.math_attention)
+        return fail(PyExc_RuntimeError,
+                    "No viable backend for " NAME " was found: all of them are switched off");
+    if (fused && dropout_p < 1 && can_fuse(query, key, value, attn_mask, enable_gqa))
+        return attend_fused(query, key, value, attn_mask, dropout_p, is_causal, factor);
+    return attend_composed(query, key, value, attn_mask, dropout_p, is_causal, factor, enable_gqa);
 }
 
 #include "generated/ops/nn/attention.inc"

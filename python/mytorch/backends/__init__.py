@@ -1,3 +1,30 @@
-"""What each back end offers on this machine."""
+"""What each back end offers on this machine, and the switches that steer it."""
 
-from . import cpu, cuda, cudnn, mps
+import contextlib
+import sys
+from collections.abc import Iterator
+from types import ModuleType
+
+from mytorch import _switches
+
+from . import _properties, cpu, cuda, cudnn, mps
+
+fp32_precision: str  # what every more specific `fp32_precision` follows while it is "none"
+
+
+class _Backends(ModuleType):
+    fp32_precision = _properties.precision("generic")
+
+
+sys.modules[__name__].__class__ = _Backends
+
+
+@contextlib.contextmanager
+def flags(fp32_precision: str = "none") -> Iterator[None]:
+    """Sets `fp32_precision` for a block."""
+    before = _switches.fp32_precisions("generic")
+    _switches.set_fp32_precision("generic", fp32_precision)
+    try:
+        yield
+    finally:
+        _switches.restore_fp32_precisions(before)
