@@ -68,8 +68,9 @@ POINTWISE(div, cplx a, cplx b) { return c_div(a, b); }
 
 /* op neg(Tensor self) -> Tensor
  *   alias:  negative
- *   dtypes: integer floating complex
+ *   dtypes: all
  *   slot:   negative
+ *   check:  check_negation
  *   d self: -grad
  */
 POINTWISE(neg, real a) { return -a; }

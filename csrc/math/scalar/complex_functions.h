@@ -16,6 +16,8 @@ COMPLEX_FUNCTION(c_swap, cplx z) { return CPLX(z.im, z.re); }
 COMPLEX_FUNCTION(c_div, cplx a, cplx b) {
     if (b.re == 0 && b.im == 0)
         return CPLX(a.re / mt_abs(b.re), a.im / mt_abs(b.im));
+    if (mt_isinf(b.re) && mt_isinf(b.im)) // their ratio is NaN, but a finite `a` gives 0
+        return CPLX(a.re * 0, a.im * 0);
     if (mt_abs(b.re) >= mt_abs(b.im)) {
         real ratio = b.im / b.re, scale = 1 / (b.re + b.im * ratio);
         return CPLX((a.re + a.im * ratio) * scale, (a.im - a.re * ratio) * scale);
@@ -65,6 +67,8 @@ COMPLEX_FUNCTION(c_cosh, cplx z) {
 
 // From here on, the formulas of Kahan's "Branch cuts for complex elementary functions".
 COMPLEX_FUNCTION(c_tanh, cplx z) {
+    if (mt_isinf(z.re))
+        return CPLX(mt_copysign(REAL(1), z.re), mt_copysign(REAL(0), z.im));
     if (mt_abs(z.re) > 20)
         return CPLX(mt_copysign(REAL(1), z.re), 2 * mt_sin(2 * z.im) * mt_exp(-2 * mt_abs(z.re)));
     real t = mt_tan(z.im), s = mt_sinh(z.re), secant2 = 1 + t * t, scale = 1 + secant2 * s * s;
@@ -87,6 +91,8 @@ COMPLEX_FUNCTION(c_acosh, cplx z) {
 }
 
 COMPLEX_FUNCTION(c_atanh, cplx z) {
+    if (mt_isinf(z.im) || (mt_isinf(z.re) && !mt_isnan(z.im)))
+        return CPLX(mt_copysign(REAL(0), z.re), mt_copysign(REAL(M_PI_2), z.im));
     real x = mt_abs(z.re), y2 = z.im * z.im;
     return CPLX(mt_copysign(mt_log1p(4 * x / ((1 - x) * (1 - x) + y2)) / 4, z.re),
                 mt_atan2(2 * z.im, (1 - x) * (1 + x) - y2) / 2);

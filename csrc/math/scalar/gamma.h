@@ -4,6 +4,12 @@
 
 #include "math/scalar/rare.h"
 
+// x^-s. The orders that gradients need are multiplied out, at a tenth of the cost.
+INLINE double inverse_power(double x, double s) {
+    double r = 1 / x;
+    return s == 1 ? r : s == 2 ? r * r : s == 3 ? r * r * r : mt_pow(x, -s);
+}
+
 // The sum over k >= 0 of (x + k)^-s, for x >= 0 and s > 1. For s = 1 it is -digamma(x). The first
 // terms are added directly, and the rest by the Euler-Maclaurin formula.
 RARE double zeta_sum(double s, double x) {
@@ -14,13 +20,13 @@ RARE double zeta_sum(double s, double x) {
     };
     double sum = 0;
     for (; x < 9 + 1.5 * s; x += 1) {
-        double term = s == 1 ? 1 / x : mt_pow(x, -s);
+        double term = inverse_power(x, s);
         sum += term;
         if (s > 1 && !(term * x > NEGLIGIBLE * sum * (s - 1)))
             return sum;
     }
-    double power = s == 1 ? 1 / x : mt_pow(x, -s), term = s * power / x, step = 1 / (x * x);
-    sum += (s == 1 ? -mt_log(x) : mt_pow(x, 1 - s) / (s - 1)) + power / 2;
+    double power = inverse_power(x, s), term = s * power / x, step = 1 / (x * x);
+    sum += (s == 1 ? -mt_log(x) : inverse_power(x, s - 1) / (s - 1)) + power / 2;
     for (int j = 0; j < 7; j++) {
         sum += bernoulli_over_factorial[j] * term;
         term *= (s + 2 * j + 1) * (s + 2 * j + 2) * step;
@@ -42,7 +48,7 @@ RARE double hurwitz_double(double s, double x) {
 
 INLINE double polygamma_double(double n, double x) {
     if (n > 0)
-        return -alternating(n) * mt_tgamma(n + 1) * hurwitz_double(n + 1, x);
+        return (n == 1 ? 1 : -alternating(n) * mt_tgamma(n + 1)) * hurwitz_double(n + 1, x);
     return x == 0 ? -1 / x : x < 0 && x == mt_floor(x) ? NAN : -hurwitz_double(1, x);
 }
 

@@ -29,7 +29,8 @@ static Tensor *relu6(Tensor *self, PyObject *inplace) {
  */
 static Tensor *hardtanh(Tensor *self, Scalar low, Scalar high, PyObject *inplace, Into into) {
     if (scalar_as_double(low) > scalar_as_double(high))
-        return fail(PyExc_ValueError, "hardtanh: min_val (%s) cannot be greater than max_val (%s)",
+        return fail(PyExc_ValueError,
+                    "hardtanh: min_val cannot be greater than max_val, but got %s and %s",
                     scalar_text(low).text, scalar_text(high).text);
     return mt__hardtanh_into(self, low, high, DESTINATION(into));
 }
@@ -123,9 +124,13 @@ static Tensor *hardswish(Tensor *self, PyObject *inplace) {
  */
 static Tensor *gelu(Tensor *self, const char *approximate) {
     const double linear = 2 * M_2_SQRTPI * M_SQRT1_2;
-    if (TRY_INT(choose("gelu", "approximate", approximate, "none|tanh", PyExc_RuntimeError)))
+    if (strcmp(approximate, "none") == 0)
+        return mt__gelu(self);
+    if (strcmp(approximate, "tanh") == 0)
         return mt__gelu_tanh(self, linear, 0.044715 * linear);
-    return mt__gelu(self);
+    return fail(PyExc_RuntimeError,
+                "gelu: approximate argument must be either none or tanh, but got '%s'",
+                approximate);
 }
 
 /* op prelu(Tensor self, Tensor weight) -> Tensor
@@ -137,7 +142,11 @@ static Tensor *gelu(Tensor *self, const char *approximate) {
 static Tensor *prelu(Tensor *self, Tensor *weight) {
     TRY(check_same_dtype("prelu", "input", self, "weight", weight));
     int64_t channels = self->ndim > 1 ? self->sizes[1] : 1, sizes[MAX_DIMS];
-    if (weight->ndim > 1 || (weight->numel != 1 && weight->numel != channels))
+    if (weight->ndim > 1)
+        return fail(PyExc_RuntimeError,
+                    "prelu: Expected `weight` to be a scalar or 1D tensor, but got: ndim = %d",
+                    weight->ndim);
+    if (weight->numel != 1 && weight->numel != channels)
         return fail(PyExc_RuntimeError,
                     "prelu: Mismatch of parameter numbers and input channel size. Found weight of "
                     "shape %s and channel size = %ld.",
@@ -162,7 +171,7 @@ static Tensor *prelu(Tensor *self, Tensor *weight) {
 static Tensor *softshrink(Tensor *self, double lambd) {
     if (!(lambd >= 0) || !scalar_fits(scalar_float(lambd), self->dtype))
         return fail(PyExc_RuntimeError,
-                    "softshrink: lambda must be in range [0, the largest %s], but found %g",
+                    "softshrink: lambda must be in range [0, max] for input dtype %s, but found %g",
                     dtype_name(self->dtype), lambd);
     return mt__shrink(self, lambd, lambd);
 }

@@ -26,6 +26,13 @@ bool check_subtraction(const char *name, Tensor *const *inputs, const Scalar *sc
     return !scalars || check_alpha(name, inputs, scalars, common);
 }
 
+bool check_negation(const char *name UNUSED, Tensor *const *inputs UNUSED,
+                    const Scalar *scalars UNUSED, DType common) {
+    return common != DTYPE_BOOL ||
+           fail(PyExc_NotImplementedError, "Negation, the `-` operator, on a bool tensor is not "
+                                           "supported. Use `~` to invert a mask.");
+}
+
 bool check_scalar_operand(const char *name, Tensor *const *inputs UNUSED, const Scalar *scalars,
                           DType common) {
     return check_scalar_fits(name, scalars[0], common);
@@ -111,6 +118,9 @@ Tensor *fill_value(const char *name, Tensor *value, DType dtype) {
                     "%s only supports a 0-dimensional value tensor, but got tensor with %d "
                     "dimension(s).",
                     name, value->ndim);
+    Scalar number;
+    if (value->dtype != dtype && value->device.type == DEVICE_CPU) // a GPU would have to wait
+        TRY(read_scalar(value, &number) && check_scalar_fits(name, number, dtype));
     return mt_to_dtype(value, dtype, false, false, FORMAT_NONE);
 }
 

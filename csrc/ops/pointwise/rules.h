@@ -6,6 +6,7 @@
 bool check_alpha(const char *name, Tensor *const *inputs, const Scalar *scalars, DType common);
 bool check_subtraction(const char *name, Tensor *const *inputs, const Scalar *scalars,
                        DType common);
+bool check_negation(const char *name, Tensor *const *inputs, const Scalar *scalars, DType common);
 bool check_scalar_operand(const char *name, Tensor *const *inputs, const Scalar *scalars,
                           DType common);
 bool check_factor(const char *name, Tensor *const *inputs, const Scalar *scalars, DType common);
