@@ -1,7 +1,11 @@
 // The Generator class.
+#include "generated/bindings/generator.h"
+
 #include <sys/random.h>
 
+#include "bindings/generator_state.h"
 #include "bindings/parser.h"
+#include "cuda/philox.h"
 #include "ops/random/generator.h"
 
 /* stub
@@ -17,34 +21,16 @@
  *     def get_offset(self) -> builtins.int: ...
  *     def set_offset(self, offset: builtins.int) -> Generator: ...
  *     def clone_state(self) -> Generator: ...
+ *     def graphsafe_get_state(self) -> Generator: ...
+ *     def graphsafe_set_state(self, state: Generator) -> Generator: ...
  * default_generator: Generator
  */
 
 #define SEED_OF_NEW_GENERATORS 67280421310721u
 
-// The bytes of get_state(), as PyTorch lays them out.
-typedef struct {
-    uint64_t seed;
-    int32_t countdown, seeded; // the twist comes when a draw brings `countdown` to 0
-    uint64_t next, words[TWISTER_WORDS];
-    double unused_x, spare, unused_rho;
-    int32_t has_spare, padding;
-    float spare_float;
-    uint8_t has_spare_float, more_padding[3];
-} StoredState;
-
-_Static_assert(sizeof(StoredState) == 5056, "checkpoints hold this layout");
-
 static PyTypeObject GeneratorClass;
 
 static RandomState *state_of(PyObject *self) { return &((Generator *)self)->state; }
-
-static PyObject *new_generator(PyTypeObject *type, uint64_t seed) {
-    Generator *generator = (Generator *)TRY(type->tp_alloc(type, 0));
-    generator->device = CPU_DEVICE;
-    seed_random_state(&generator->state, seed);
-    return (PyObject *)generator;
-}
 
 static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keywords) {
     PyObject *place = Py_None;
@@ -54,10 +40,19 @@ static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keyword
     if (place != Py_None && !TRY_INT(match_device(place, &device)))
         return fail(PyExc_TypeError, "Generator(): argument 'device' must be torch.device, not %s",
                     class_name(place));
-    if (device.type != DEVICE_CPU)
+    int index = device.index;
+    if (device.type == DEVICE_CUDA)
+        TRY_OK(cuda_resolve(&index));
+    else if (device.type != DEVICE_CPU)
         return fail(PyExc_RuntimeError, "Generator(): there is no generator for the device %s",
                     device_text(device).text);
-    return new_generator(type, SEED_OF_NEW_GENERATORS);
+    device = device.type == DEVICE_CPU ? CPU_DEVICE : device;
+    return (PyObject *)generator_new(type, device, SEED_OF_NEW_GENERATORS);
+}
+
+static void destroy(PyObject *self) {
+    philox_release(state_of(self)->philox);
+    Py_TYPE(self)->tp_free(self);
 }
 
 // A negative seed counts from 2^64.
@@ -85,88 +80,71 @@ static bool fresh_seed(uint64_t *seed) {
 static PyObject *manual_seed(PyObject *self, PyObject *number) {
     uint64_t seed;
     TRY(read_seed(number, &seed));
-    seed_random_state(state_of(self), seed);
+    generator_seed((Generator *)self, seed);
     return Py_NewRef(self);
 }
 
 static PyObject *initial_seed(PyObject *self, PyObject *unused UNUSED) {
-    return PyLong_FromUnsignedLongLong(state_of(self)->seed);
+    const RandomState *state = state_of(self);
+    return PyLong_FromUnsignedLongLong(state->philox ? state->philox->seed : state->seed);
 }
 
 static PyObject *reseed(PyObject *self, PyObject *unused UNUSED) {
     uint64_t seed;
     TRY(fresh_seed(&seed));
-    seed_random_state(state_of(self), seed);
+    generator_seed((Generator *)self, seed);
     return initial_seed(self, NULL);
 }
 
 static PyObject *get_state(PyObject *self, PyObject *unused UNUSED) {
-    OWNED Tensor *bytes = TRY(tensor_empty(INTS(sizeof(StoredState)), DTYPE_UINT8, CPU_DEVICE));
-    const RandomState *state = state_of(self);
-    StoredState stored = {
-        .seed = state->seed,
-        .countdown = state->unread + 1,
-        .seeded = 1,
-        .next = state->next,
-        .spare = state->has_spare ? state->spare : 0,
-        .has_spare = state->has_spare,
-        .spare_float = state->has_spare_float ? state->spare_float : 0,
-        .has_spare_float = state->has_spare_float,
-    };
-    for (int i = 0; i < TWISTER_WORDS; i++)
-        stored.words[i] = state->words[i];
-    memcpy(TRY(tensor_mutable_data(bytes)), &stored, sizeof stored);
-    return Py_NewRef(bytes);
-}
-
-static bool read_stored_state(PyObject *object, StoredState *stored) {
-    if (!is_tensor(object))
-        return fail(PyExc_TypeError, "set_state: expected a torch.ByteTensor, but got %s",
-                    class_name(object));
-    Tensor *bytes = (Tensor *)object;
-    if (bytes->dtype != DTYPE_UINT8 || bytes->device.type != DEVICE_CPU)
-        return fail(PyExc_TypeError, "RNG state must be a torch.ByteTensor, but got %s on %s",
-                    dtype_name(bytes->dtype), device_text(bytes->device).text);
-    if (!bytes->contiguous)
-        return fail(PyExc_RuntimeError, "RNG state must be contiguous, but has strides %s",
-                    INTS_TEXT(strides_of(bytes)));
-    if (bytes->numel != sizeof *stored)
-        return fail(PyExc_RuntimeError, "Expected an RNG state of size %zu, but its size is %ld",
-                    sizeof *stored, bytes->numel);
-    memcpy(stored, TRY(tensor_data(bytes)), sizeof *stored);
-    if (!stored->seeded || stored->countdown < 1 || stored->countdown > TWISTER_WORDS ||
-        stored->next > (uint64_t)TWISTER_WORDS + 1 - stored->countdown)
-        return fail(PyExc_RuntimeError, "Invalid mt19937 state: seeded=%d, left=%d, next=%lu",
-                    stored->seeded, stored->countdown, stored->next);
-    return true;
+    return (PyObject *)store_state(state_of(self));
 }
 
 static PyObject *set_state(PyObject *self, PyObject *bytes) {
-    StoredState stored;
-    TRY(read_stored_state(bytes, &stored));
-    RandomState *state = state_of(self);
-    *state = (RandomState){
-        .seed = stored.seed,
-        .unread = stored.countdown - 1,
-        .next = (int32_t)stored.next,
-        .spare = stored.spare,
-        .has_spare = stored.has_spare,
-        .spare_float = stored.spare_float,
-        .has_spare_float = stored.has_spare_float,
-    };
-    for (int i = 0; i < TWISTER_WORDS; i++)
-        state->words[i] = (uint32_t)stored.words[i];
+    TRY(load_state(state_of(self), bytes));
     return Py_NewRef(self);
 }
 
-static PyObject *refuse_offset(PyObject *self UNUSED, PyObject *offset UNUSED) {
-    return fail(PyExc_RuntimeError, "CPU Generator does not use offset");
+static Philox *philox_of(PyObject *self) {
+    Philox *philox = state_of(self)->philox;
+    return philox ? philox : fail(PyExc_RuntimeError, "CPU Generator does not use offset");
+}
+
+static PyObject *get_offset(PyObject *self, PyObject *unused UNUSED) {
+    return PyLong_FromUnsignedLongLong(TRY(philox_of(self))->offset);
+}
+
+static PyObject *set_offset(PyObject *self, PyObject *number) {
+    Philox *philox = TRY(philox_of(self));
+    uint64_t offset;
+    TRY(read_seed(number, &offset) && check_offset(offset));
+    philox->offset = offset;
+    return Py_NewRef(self);
 }
 
 static PyObject *clone_state(PyObject *self, PyObject *unused UNUSED) {
-    PyObject *twin = TRY(new_generator(Py_TYPE(self), 0));
-    *state_of(twin) = *state_of(self);
-    return twin;
+    Generator *twin = TRY(generator_new(Py_TYPE(self), ((Generator *)self)->device, 0));
+    const Philox *philox = state_of(self)->philox;
+    if (philox)
+        *twin->state.philox = (Philox){philox->seed, philox->offset, 1};
+    else
+        twin->state = *state_of(self);
+    return (PyObject *)twin;
+}
+
+static PyObject *share_stream(PyObject *self, PyObject *other) {
+    if (!PyObject_TypeCheck(other, &GeneratorClass))
+        return fail(PyExc_TypeError, "expected a Generator, but got %s", class_name(other));
+    Philox *own = TRY(philox_of(self)), *shared = TRY(philox_of(other));
+    shared->references++;
+    state_of(self)->philox = shared;
+    philox_release(own);
+    return Py_NewRef(self);
+}
+
+static PyObject *sharing_twin(PyObject *self, PyObject *unused UNUSED) {
+    OWNED PyObject *twin = TRY(clone_state(self, NULL));
+    return share_stream(twin, self);
 }
 
 static PyObject *get_device(PyObject *self, void *unused UNUSED) {
@@ -175,12 +153,14 @@ static PyObject *get_device(PyObject *self, void *unused UNUSED) {
 
 static PyObject *reduce(PyObject *self, PyObject *unused UNUSED) {
     OWNED PyObject *device = TRY(get_device(self, NULL));
+    OWNED PyObject *seed = TRY(initial_seed(self, NULL));
+    OWNED PyObject *offset =
+        TRY(state_of(self)->philox ? get_offset(self, NULL) : Py_NewRef(Py_None));
     OWNED PyObject *state = TRY(get_state(self, NULL));
-    return Py_BuildValue("O(O)(KOO)", Py_TYPE(self), device,
-                         (unsigned long long)state_of(self)->seed, Py_None, state);
+    return Py_BuildValue("O(O)(OOO)", Py_TYPE(self), device, seed, offset, state);
 }
 
-// The state holds the seed too, so the separate one is only checked.
+// The state holds the seed and the offset too, so the separate ones are only checked.
 static PyObject *restore(PyObject *self, PyObject *parts) {
     if (!PyTuple_Check(parts) || PyTuple_GET_SIZE(parts) != 3)
         return fail(PyExc_TypeError,
@@ -189,7 +169,7 @@ static PyObject *restore(PyObject *self, PyObject *parts) {
     uint64_t seed;
     TRY(read_seed(PyTuple_GET_ITEM(parts, 0), &seed));
     if (PyTuple_GET_ITEM(parts, 1) != Py_None)
-        return refuse_offset(self, NULL);
+        TRY(philox_of(self));
     DISCARD(set_state(self, PyTuple_GET_ITEM(parts, 2)));
     Py_RETURN_NONE;
 }
@@ -201,8 +181,11 @@ static PyMethodDef methods[] = {
     {"initial_seed", initial_seed, METH_NOARGS, "The seed that the stream started from."},
     {"get_state", get_state, METH_NOARGS, "The position in the stream, as a tensor of bytes."},
     {"set_state", set_state, METH_O, "Moves to a position from get_state(), and returns self."},
-    {"get_offset", refuse_offset, METH_NOARGS, "Only an accelerator's generator has an offset."},
-    {"set_offset", refuse_offset, METH_O, "Only an accelerator's generator has an offset."},
+    {"get_offset", get_offset, METH_NOARGS, "How far a GPU's generator is into its stream."},
+    {"set_offset", set_offset, METH_O,
+     "Moves a GPU's generator to a multiple of 4, and returns self."},
+    {"graphsafe_get_state", sharing_twin, METH_NOARGS, "A generator that shares this GPU stream."},
+    {"graphsafe_set_state", share_stream, METH_O, "Shares another's GPU stream, and returns self."},
     {"clone_state", clone_state, METH_NOARGS, "An independent generator at the same position."},
     {"__reduce__", reduce, METH_NOARGS, NULL},
     {"__setstate__", restore, METH_O, NULL},
@@ -215,15 +198,38 @@ static PyTypeObject GeneratorClass = {
     .tp_basicsize = sizeof(Generator),
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
     .tp_new = construct,
+    .tp_dealloc = destroy,
     .tp_methods = methods,
     .tp_getset = (PyGetSetDef[]){{.name = "device", .get = get_device}, {0}},
 };
 
+/* def _gpu_generator(int index) -> Generator
+ *   module: _C
+ */
+static PyObject *get_gpu_generator(int64_t position) {
+    int index = (int)min_int(max_int(position, -1), INT32_MAX);
+    TRY_OK(cuda_resolve(&index));
+    return Py_NewRef(TRY(gpu_generator(index)));
+}
+
+/* def _seed_all_gpus(object seed) -> None
+ *   module: _C
+ */
+static bool seed_gpus(PyObject *number) {
+    uint64_t seed;
+    TRY(read_seed(number, &seed));
+    seed_all_gpus(seed);
+    return true;
+}
+
 MODULE_SETUP(generator) {
     uint64_t seed;
     TRY(fresh_seed(&seed));
+    seed_all_gpus(seed);
     TRY(add_type(module, &GeneratorClass));
     generator_class = &GeneratorClass;
-    default_generator = (Generator *)TRY(new_generator(&GeneratorClass, seed));
+    default_generator = TRY(generator_new(&GeneratorClass, CPU_DEVICE, seed));
     return PyModule_AddObjectRef(module, "default_generator", (PyObject *)default_generator) == 0;
 }
+
+#include "generated/bindings/generator.inc"

@@ -1,6 +1,8 @@
 // Joining arrays.
 #include "generated/cpu/cat.h"
 
+#include "core/regions.h"
+
 // A contiguous result is made of rows, and each row of one piece of every part.
 typedef struct {
     char *out;
@@ -30,17 +32,6 @@ static Status join_range(const void *context, int64_t begin, int64_t end) {
         }
     }
     return STATUS_OK;
-}
-
-// Describes the place of `part` in `out`. Returns how many indices of `dim` it takes.
-static int64_t place_part(Array *place, Out out, const Array *part, int64_t dim, int64_t start) {
-    bool stacked = part->ndim < out->ndim;
-    int64_t strides[MAX_DIMS];
-    for (int d = 0; d < part->ndim; d++)
-        strides[d] = out->strides[d + (stacked && d >= dim)];
-    array_init(place, (char *)out->data + start * out->strides[dim] * dtype_size(out->dtype),
-               out->dtype, array_shape(part), strides);
-    return stacked ? 1 : part->sizes[dim];
 }
 
 // Writes the parts one after another along `dim`. A part that lacks that dimension takes one index,

@@ -3,18 +3,6 @@
 
 #include "cpu/lookup.h"
 
-void plan_lookup(Plan *plan, PlanOrder order, In values, In table, In index, const Lookup *lookup) {
-    IntList shape = shape_list(&lookup->shape);
-    int64_t strides[MAX_DIMS] = {0};
-    for (int d = 0, own = values->ndim - lookup->shape.ndim; d < shape.count; d++, own++)
-        strides[d] = own >= 0 && values->sizes[own] != 1 ? values->strides[own] : 0;
-    Array arrays[3];
-    array_init(&arrays[VALUES], values->data, values->dtype, shape, strides);
-    array_init(&arrays[TABLE], table->data, table->dtype, shape, lookup->table_strides);
-    array_init(&arrays[INDEX], index->data, index->dtype, shape, lookup->index_strides);
-    plan_init(plan, order, 3, (const Array *[]){arrays, arrays + 1, arrays + 2});
-}
-
 typedef struct {
     Plan plan;
     IndexedDim dim; // its stride is in bytes

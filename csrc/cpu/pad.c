@@ -14,18 +14,6 @@ typedef struct {
     const char *constant_row;
 } Padding;
 
-// The index that `i` repeats, or -1 for the constant. It is at most one size outside.
-static inline int64_t source_index(int64_t i, int64_t size, PadMode mode) {
-    if (i >= 0 && i < size)
-        return i;
-    switch (mode) {
-    case PAD_REFLECT: return i < 0 ? -i : 2 * (size - 1) - i;
-    case PAD_REPLICATE: return i < 0 ? 0 : size - 1;
-    case PAD_CIRCULAR: return i < 0 ? i + size : i - size;
-    default: return -1;
-    }
-}
-
 INLINE void pad_row(const Padding *p, char *out, const char *in, int64_t item_size) {
     int64_t before = p->before[p->dim], size = p->in->sizes[p->dim];
     int64_t end = p->out->sizes[p->dim] - before;

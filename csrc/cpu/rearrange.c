@@ -1,18 +1,14 @@
 // Copies that reverse or blank parts of an array.
 #include "generated/cpu/rearrange.h"
 
+#include "core/regions.h"
+
 // Copies `in` with the dimensions in `dims` reversed.
 KERNEL(flip, Out out, In in, uint64_t dims) {
     if (out->numel == 0)
         return STATUS_OK;
     Array mirror;
-    array_init(&mirror, in->data, in->dtype, array_shape(in), in->strides);
-    FOR_EACH_BIT (d, dims) {
-        mirror.data =
-            (char *)mirror.data + (in->sizes[d] - 1) * in->strides[d] * dtype_size(in->dtype);
-        mirror.strides[d] = -in->strides[d];
-        mirror.contiguous = false;
-    }
+    mirror_array(&mirror, in, dims);
     return cpu_copy(out, &mirror);
 }
 

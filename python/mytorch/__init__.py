@@ -58,7 +58,15 @@ _LAZY_NAMES: dict[str, str] = {
     **{f"{name}Storage": ".storage" for name in _LEGACY_NAMES.values()},
     **{f"{name}Tensor": "._legacy_tensors" for name in _LEGACY_NAMES.values()},
     **dict.fromkeys(("einsum", "tensordot"), "._contractions"),
-    **dict.fromkeys(("Stream", "Event"), ".cuda.streams"),
+    **dict.fromkeys(("lu", "chain_matmul"), "._older_linalg"),
+    "Event": ".accelerator",
+    "Stream": ".cuda.streams",
+    **dict.fromkeys(("SymInt", "SymFloat", "SymBool"), "._symbolic"),
+    **{f"sym_{name}": "._symbolic" for name in "int float max min not ite sum sqrt".split()},
+    **{
+        f"sym_{name}": "._symbolic"
+        for name in ("fresh_size", "constrain_range", "constrain_range_for_size")
+    },
     "set_printoptions": "._printing",
 }
 

@@ -6,7 +6,8 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, SupportsInt
 
-from mytorch._C import Generator, default_generator
+import mytorch
+from mytorch._C import Generator, _seed_all_gpus, default_generator
 
 if TYPE_CHECKING:
     from mytorch._tensor import Tensor
@@ -15,13 +16,14 @@ __all__ = ["fork_rng", "get_rng_state", "initial_seed", "manual_seed", "seed", "
 
 
 def manual_seed(seed: SupportsInt | str) -> Generator:
-    """Restarts the default generator from `seed`, and returns it."""
+    """Restarts each device's default generator from `seed`, and returns the CPU's."""
+    _seed_all_gpus(int(seed))
     return default_generator.manual_seed(int(seed))
 
 
 def seed() -> int:
-    """Restarts the default generator from an unpredictable seed, and returns that seed."""
-    return default_generator.seed()
+    """Restarts the default generators from an unpredictable seed, and returns that seed."""
+    return manual_seed(default_generator.seed()).initial_seed()
 
 
 def initial_seed() -> int:
@@ -49,19 +51,24 @@ def fork_rng(
 ) -> Iterator[None]:
     """Puts the default generator back where it was when the block ends.
 
-    `devices` lists accelerators of `device_type` whose generators are put back too.
+    `devices` lists accelerators of `device_type` whose generators are put back too: by default
+    every GPU.
     """
     if not enabled or device_type == "meta":
         yield
         return
-    accelerators = [] if devices is None or device_type == "cpu" else list(devices)
-    if accelerators:
+    kind = device_type or "cuda"
+    count = mytorch.cuda.device_count() if kind == "cuda" else 0
+    accelerators = [] if kind == "cpu" else list(range(count) if devices is None else devices)
+    if accelerators and not count:
         raise RuntimeError(
-            f"{_caller}: {_devices_kw}={accelerators} names {device_type or 'cuda'} devices, "
-            "but there are none"
+            f"{_caller}: {_devices_kw}={accelerators} names {kind} devices, but there are none"
         )
     position = get_rng_state()
+    others = [mytorch.cuda.get_rng_state(device) for device in accelerators]
     try:
         yield
     finally:
         set_rng_state(position)
+        for device, state in zip(accelerators, others):
+            mytorch.cuda.set_rng_state(state, device)

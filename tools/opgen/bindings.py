@@ -32,6 +32,11 @@ class Overload:
     takes_out: bool
 
 
+def _named_result(d: Declaration) -> str:
+    """Overloads with the same fields share a class."""
+    return "_".join([d.name, *d.result_names, "result"])
+
+
 def dunder(slot: str) -> str:
     return _DUNDERS.get(slot, slot)
 
@@ -76,7 +81,7 @@ def _docstring(name: str, overloads: list[Overload]) -> str:
 def _overload_row(overload: Overload) -> str:
     d = overload.declaration
     flags = (overload.in_place, overload.takes_out, "factory" in d.forms)
-    named = f"&{d.c_name}_result" if d.result_names else "NULL"
+    named = f"&{_named_result(d)}" if d.result_names else "NULL"
     return f"{{&operator_{d.c_name}, {', '.join(str(flag).lower() for flag in flags)}, {named}}}"
 
 
@@ -156,11 +161,11 @@ def bindings_file(project: Project) -> str:
     parts, named = ['#include "bindings/binding.h"\n'], ""
     for d in project.operators.values():
         parts.append(f"extern const Operator operator_{d.c_name};")
-        if d.result_names and d.c_name in bound:
-            named += f"&{d.c_name}_result, "
+        if d.result_names and d.c_name in bound and f"&{_named_result(d)}," not in named:
+            named += f"&{_named_result(d)}, "
             fields = "".join(f'{{"{name}", NULL}}, ' for name in d.result_names)
             parts.append(
-                f'static NamedResult {d.c_name}_result = {{{{"mytorch.return_types.{d.name}", NULL, '
+                f'static NamedResult {_named_result(d)} = {{{{"mytorch.return_types.{d.name}", NULL, '
                 f"(PyStructSequence_Field[]){{{fields}{{0}}}}, {len(d.result_names)}}}, NULL}};"
             )
     parts.append(f"NamedResult *const named_results[] = {{{named}NULL}};")

@@ -20,3 +20,11 @@ typedef struct {
 
 // How a written value meets the one in the table.
 typedef enum { COMBINE_ASSIGN, COMBINE_ADD, COMBINE_MULTIPLY, COMBINE_MAX, COMBINE_MIN } Combine;
+
+#define INDEX_COMPLAINT "index %ld is out of bounds for dimension %ld with size %ld"
+
+// The index counted from the front. It is in range if it is below the size.
+static inline uint64_t resolve_index(const char *index, IndexedDim dim) {
+    int64_t value = *(const int64_t *)index;
+    return value + (value >> 63 & (dim.from_end ? dim.size : 0));
+}

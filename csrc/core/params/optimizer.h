@@ -19,6 +19,7 @@ typedef struct {
     double beta1, beta2;        // Adam
     double lr_decay;            // Adagrad
     bool maximize, nesterov;
-    bool first_step; // SGD: the momentum buffer starts as the gradient
-    bool decoupled;  // Adam: decay the weights, and not through the gradient
+    bool first_step;      // SGD: the momentum buffer starts as the gradient
+    bool decoupled;       // Adam: decay the weights, and not through the gradient
+    const double *counts; // this step's number for each parameter, in place of counters on a GPU
 } OptimizerStep;

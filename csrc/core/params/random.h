@@ -5,8 +5,15 @@
 
 enum { TWISTER_WORDS = 624 };
 
-// The CPU runs MT19937. A counter-based device needs only `seed` and an offset beside it.
+// A GPU's stream. It is counted, since a captured graph keeps drawing from it.
 typedef struct {
+    uint64_t seed, offset;
+    int64_t references;
+} Philox;
+
+// The CPU runs MT19937. A GPU's generator has only `philox`.
+typedef struct {
+    Philox *philox;
     uint64_t seed;
     int32_t next, unread; // words[next : next + unread] come before the next twist
     uint32_t words[TWISTER_WORDS];
@@ -16,11 +23,13 @@ typedef struct {
     float spare_float;
 } RandomState;
 
+#ifndef __cplusplus
 static inline void seed_random_state(RandomState *state, uint64_t seed) {
     *state = (RandomState){.seed = seed, .words = {(uint32_t)seed}};
     for (uint32_t i = 1; i < TWISTER_WORDS; i++)
         state->words[i] = 1812433253u * (state->words[i - 1] ^ state->words[i - 1] >> 30) + i;
 }
+#endif // __cplusplus
 
 // Each comment names the parameters `a` and `b`.
 typedef enum {

@@ -6,19 +6,11 @@
 #include "math/scalar/real.h"
 
 #define real float
-#include "cpu/vector/optimizer_rules.h"
+#include "cpu/vector/optimizer_loops.h"
 #undef real
 #define real double
-#include "cpu/vector/optimizer_rules.h"
+#include "cpu/vector/optimizer_loops.h"
 #undef real
-
-typedef void (*Update)(void *const *data, int64_t count, const OptimizerStep *step, double number);
-
-static const Update updates[][2] = {
-    [UPDATE_SGD] = {sgd_float, sgd_double},
-    [UPDATE_ADAM] = {adam_float, adam_double},
-    [UPDATE_ADAGRAD] = {adagrad_float, adagrad_double},
-};
 
 enum { PARAM, GRAD, MOST_ARRAYS = 2 + MAX_OPTIMIZER_STATES, BLOCK = 1024 };
 
@@ -36,7 +28,7 @@ static void update_narrow(char *const *data, int arrays, DType dtype, int64_t co
         int64_t length = min_int(BLOCK, count - done);
         for (int k = 0; k < arrays; k++)
             cpu_cast(blocks[k], DTYPE_FLOAT32, data[k] + 2 * done, dtype, length);
-        updates[step->rule][0](wide, length, step, number);
+        update_float(wide, length, step, number);
         for (int k = 0; k < arrays; k++)
             if (k != GRAD)
                 cpu_cast(data[k] + 2 * done, dtype, blocks[k], DTYPE_FLOAT32, length);
@@ -57,16 +49,17 @@ static Status update_part(const void *context, int64_t index, int64_t begin, int
     if (is_16_bit_float(dtype))
         update_narrow(data, arrays, dtype, end - begin, job->step, number);
     else
-        updates[job->step->rule][dtype == DTYPE_FLOAT64]((void *const *)data, end - begin,
-                                                         job->step, number);
+        (dtype == DTYPE_FLOAT64 ? update_double : update_float)((void *const *)data, end - begin,
+                                                                job->step, number);
     return STATUS_OK;
 }
 
 // A parameter, its gradient and its states are dense, and alike in dtype and strides. `states` has
 // the first state of every parameter, then the second, and so on. Each of `counters`, if there are
-// any, goes up by one first. Nothing changes if `found_inf` is given and not zero.
+// any, goes up by one first. Nothing changes if `found_inf` is given and not zero. The float32 `lr`,
+// if given, replaces the one in `step`.
 KERNEL(optimizer_step, OutList params, InList grads, OutList states, OutList counters, In found_inf,
-       const OptimizerStep *step) {
+       In lr, const OptimizerStep *step) {
     if (found_inf && *(const float *)found_inf->data != 0)
         return STATUS_OK;
     for (int64_t i = 0; i < counters.count; i++) {
@@ -74,6 +67,8 @@ KERNEL(optimizer_step, OutList params, InList grads, OutList states, OutList cou
         scalar_store(counter->data, counter->dtype,
                      scalar_add(scalar_load(counter->data, counter->dtype), scalar_int(1)));
     }
+    OptimizerStep own = *step;
+    own.lr = lr ? *(const float *)lr->data : step->lr;
     return for_each_part(params, GRAIN / 2, update_part,
-                         &(Job){params, grads, states, counters, step});
+                         &(Job){params, grads, states, counters, &own});
 }

@@ -5,21 +5,6 @@
 
 #include "ops/random/generator.h"
 
-// Refuses, in the words of `rule`, a tensor with a NaN or a value outside [low, high].
-static bool check_values(Tensor *values, double low, double high, const char *rule) {
-    if (values->numel == 0 || is_meta(values))
-        return true;
-    OWNED Tensors *extremes = TRY(mt_aminmax(values, NO_INT, DROP_DIM));
-    for (int i = 0; i < 2; i++) {
-        Scalar extreme;
-        TRY(read_scalar(tensors_at(extremes, i), &extreme));
-        double value = scalar_as_double(extreme);
-        if (!(value >= low && value <= high))
-            return fail(PyExc_RuntimeError, "%s, but found %g", rule, value);
-    }
-    return true;
-}
-
 static Tensor *contiguous_like(Tensor *self) {
     return tensor_empty(shape_of(self), self->dtype, self->device);
 }
@@ -176,7 +161,7 @@ static Tensor *multinomial(Tensor *self, int64_t count, bool replacement, Genera
     OWNED Tensor *widened =
         TRY(mt_to_dtype(self, arithmetic_dtype(self->dtype), false, false, FORMAT_NONE));
     OWNED Tensor *weights = TRY(mt_contiguous(widened, FORMAT_CONTIGUOUS));
-    TRY(run_weighted_choices(result, weights, stream_of(generator)));
+    TRY(run_weighted_choices(result, weights, TRY(stream_for(result, generator))));
     return RETAIN(result);
 }
 

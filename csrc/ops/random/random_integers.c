@@ -153,7 +153,7 @@ static Tensor *randperm(int64_t n, Generator *generator, DType dtype, Device dev
                     "randperm: n cannot be greater than %ld for %s type, but got %ld",
                     last_exact(dtype) + 1, dtype_info[dtype].legacy_name, n);
     OWNED Tensor *order = TRY(mt_empty(INTS(n), DTYPE_INT64, device, FORMAT_NONE));
-    TRY(run_permutation(order, stream_of(generator)));
+    TRY(run_permutation(order, TRY(stream_for(order, generator))));
     return mt_to_dtype(order, dtype, false, false, FORMAT_NONE);
 }
 

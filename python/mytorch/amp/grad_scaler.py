@@ -184,13 +184,16 @@ class GradScaler:
             raise RuntimeError("step() has already been called since the last update().")
         # A fused optimizer skips by itself, so the host need not wait to see the flag.
         fused = getattr(optimizer, "_step_supports_amp_scaling", False)
-        # It also unscales by itself, unless a scale below 1 could make finite gradients overflow.
-        delegated = (
-            fused and state["stage"] is OptState.READY and not (scale.is_cpu and scale.item() < 1)
-        )
+        # It also unscales by itself, unless a scale below 1 could make finite gradients overflow,
+        # which on a GPU only waiting would tell.
+        ready = state["stage"] is OptState.READY
+        delegated = fused and ready and scale.is_cpu and scale.item() >= 1
         if delegated:
             self._check_inf_per_device(optimizer)
-        elif state["stage"] is OptState.READY:
+        elif ready and fused:
+            flags = self._unscale_grads_(optimizer, scale.reciprocal(), scale.new_zeros(()), True)
+            state["found_inf_per_device"] = flags
+        elif ready:
             self.unscale_(optimizer)
         idle = fused and not state["found_inf_per_device"]
         found_inf = scale.new_zeros(()) if idle else self._found_inf([state], scale)

@@ -11,8 +11,9 @@ from .optimizer import Optimizer, ParamsT
 
 Group = dict[str, Any]
 State = dict[str, Any]
-# What all fused kernels take: grad_scale, found_inf, lr, weight_decay and maximize.
-Scaling = tuple[Tensor | None, Tensor | None, float, float, bool]
+# What all fused kernels take: grad_scale, found_inf, lr on a GPU or else as a number, weight_decay
+# and maximize.
+Scaling = tuple[Tensor | None, Tensor | None, Tensor | None, float, float, bool]
 Number = Any  # a float, or a tensor of one element
 
 # Options that older state dicts lack, with the values that give the behaviour of their time.
@@ -61,7 +62,7 @@ def check_options(options: Group) -> None:
 
 
 def scalar(value: float = 0.0) -> Tensor:
-    """A step count or the like. It stays on the CPU, where reading it costs nothing."""
+    """A step count or the like, on the CPU, where reading it costs nothing."""
     wide = mytorch.get_default_dtype() is mytorch.float64
     return mytorch.full((), value, dtype=mytorch.float64 if wide else mytorch.float32, device="cpu")
 
@@ -74,10 +75,11 @@ def as_real(value: Any) -> Any:
 
 
 def number(value: Number) -> Number:
-    """A hyperparameter stays a tensor only if a gradient must reach it."""
+    """A hyperparameter or a count stays a tensor only on a GPU, or if a gradient must reach it."""
     if not isinstance(value, Tensor):
         return value
-    return value.reshape(()) if value.requires_grad and mytorch.is_grad_enabled() else value.item()
+    stays = value.is_cuda or (value.requires_grad and mytorch.is_grad_enabled())
+    return value.reshape(()) if stays else value.item()
 
 
 def with_decay(grad: Tensor, param: Tensor, group: Group) -> Tensor:
@@ -159,6 +161,23 @@ class RuleOptimizer(Optimizer):
                 f"capturable=True needs parameters on CUDA, not on {params[0].device}"
             )
 
+    def _place_scalars(self, group: Group, params: list[Tensor], states: list[State]) -> None:
+        """A graph must count its own steps, and a fused step skips without the host knowing."""
+        on_gpu = bool(group.get("capturable") or group.get("fused"))
+        for name in self._scalar_state:
+            if name not in states[0]:
+                continue
+            if not on_gpu and mytorch.cuda.is_current_stream_capturing():
+                raise RuntimeError(
+                    f"Attempting CUDA graph capture of step() for {type(self).__name__}, but "
+                    "param_groups' capturable is False."
+                )
+            for param, state in zip(params, states):
+                if state[name].is_cuda != (on_gpu and param.is_cuda):
+                    state[name] = state[name].to(
+                        param.device if on_gpu else "cpu", non_blocking=on_gpu
+                    )
+
     def _states_of(self, params: list[Tensor], group: Group) -> list[State]:
         states = [self.state[param] for param in params]
         if not all(states):
@@ -179,12 +198,10 @@ class RuleOptimizer(Optimizer):
                 params = [param for param in group["params"] if param.grad is not None]
                 if params:
                     self._check_capturable(group, params)
-                    self._step_group(
-                        group,
-                        params,
-                        [param.grad for param in params],
-                        self._states_of(params, group),
-                    )
+                    states = self._states_of(params, group)
+                    if params[0].is_cuda or params[-1].is_cuda:
+                        self._place_scalars(group, params, states)
+                    self._step_group(group, params, [param.grad for param in params], states)
         finally:
             _C._set_grad_enabled(outer)
         return loss
@@ -243,10 +260,13 @@ class FusedOptimizer(RuleOptimizer):
                 raise AssertionError("grad_scale and found_inf need a group with fused=True")
             super()._step_group(group, params, grads, states)
             return
+        lr = group["lr"]
+        on_gpu = isinstance(lr, Tensor) and lr.is_cuda and params[0].is_cuda
         common = (
             own.get("grad_scale"),
             own.get("found_inf"),
-            float(group["lr"]),
+            lr.detach().float() if on_gpu else None,
+            0.0 if on_gpu else float(lr),
             float(group["weight_decay"]),
             bool(group["maximize"]),
         )

@@ -65,7 +65,7 @@ class Adagrad(FusedOptimizer):
 
     def _apply_rule(self, param: Tensor, grad: Tensor, state: State, group: Group) -> None:
         grad = with_decay(grad, param, group)
-        rate = number(group["lr"]) / (1 + (state["step"].item() - 1) * group["lr_decay"])
+        rate = number(group["lr"]) / (1 + (number(state["step"]) - 1) * group["lr_decay"])
         param.sub_(rate * grad / (state["sum"].addcmul_(grad, grad).sqrt() + group["eps"]))
 
     def _apply_fused(

@@ -65,7 +65,7 @@ class Adam(FusedOptimizer):
         return super()._new_state(param, group) | largest
 
     def _apply_rule(self, param: Tensor, grad: Tensor, state: State, group: Group) -> None:
-        (beta1, beta2), count = map(number, group["betas"]), state["step"].item()
+        (beta1, beta2), count = map(number, group["betas"]), number(state["step"])
         grad = with_decay(grad, param, group)
         first = average_in(state["exp_avg"], grad, beta1)
         second = average_in(state["exp_avg_sq"], grad * grad, beta2)

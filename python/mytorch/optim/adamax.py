@@ -42,7 +42,7 @@ class Adamax(RuleOptimizer):
         first = average_in(state["exp_avg"], grad, beta1)
         peak = (state["exp_inf"] * beta2).maximum(grad.abs() + group["eps"])
         state["exp_inf"].copy_(peak)
-        param.sub_(number(group["lr"]) / (1 - beta1 ** state["step"].item()) * (first / peak))
+        param.sub_(number(group["lr"]) / (1 - beta1 ** number(state["step"])) * (first / peak))
 
 
 __getattr__ = functional_form("adamax")

@@ -2,7 +2,7 @@
 
 from mytorch._tensor import Tensor
 
-from ._stepping import Group, RuleOptimizer, State, functional_form, scalar, with_decay
+from ._stepping import Group, RuleOptimizer, State, functional_form, number, scalar, with_decay
 from .optimizer import ParamsT
 
 
@@ -46,13 +46,13 @@ class ASGD(RuleOptimizer):
         }
 
     def _apply_rule(self, param: Tensor, grad: Tensor, state: State, group: Group) -> None:
-        lr, lambd, count = float(group["lr"]), group["lambd"], state["step"].item()
-        rate, share = state["eta"].item(), state["mu"].item()
+        lr, lambd, count = number(group["lr"]), group["lambd"], number(state["step"])
+        rate, share = number(state["eta"]), number(state["mu"])
         grad = with_decay(grad, param, group)
-        param.mul_(1 - lambd * rate).sub_(grad, alpha=rate)
+        param.mul_(1 - lambd * rate).sub_(rate * grad)
         state["ax"].lerp_(param, share)
         state["eta"].fill_(lr / (1 + lambd * lr * count) ** group["alpha"])
-        state["mu"].fill_(1 / max(1, count - group["t0"]))
+        state["mu"].copy_(1 / (state["step"] - group["t0"]).clamp(min=1))
 
 
 __getattr__ = functional_form("asgd")

@@ -55,11 +55,11 @@ class NAdam(RuleOptimizer):
         return {"step": None, "mu_product": scalar(1.0)} | super()._new_state(param, group)
 
     def _apply_rule(self, param: Tensor, grad: Tensor, state: State, group: Group) -> None:
-        (beta1, beta2), count = map(float, group["betas"]), state["step"].item()
+        (beta1, beta2), count = map(float, group["betas"]), number(state["step"])
         now, ahead = (
             beta1 * (1 - 0.96 ** (at * group["momentum_decay"]) / 2) for at in (count, count + 1)
         )
-        product = state["mu_product"].mul_(now).item()
+        product = number(state["mu_product"].mul_(now))
         grad = with_decay(grad, param, group)
         first = average_in(state["exp_avg"], grad, beta1)
         second = average_in(state["exp_avg_sq"], grad * grad, beta2)

@@ -40,18 +40,20 @@ class RAdam(RuleOptimizer):
         super().__init__(params, defaults)
 
     def _apply_rule(self, param: Tensor, grad: Tensor, state: State, group: Group) -> None:
-        (beta1, beta2), count = map(float, group["betas"]), state["step"].item()
+        (beta1, beta2), count = map(float, group["betas"]), number(state["step"])
         grad = with_decay(grad, param, group)
         direction = average_in(state["exp_avg"], grad, beta1) / (1 - beta1**count)
         second = average_in(state["exp_avg_sq"], grad * grad, beta2)
         # The length of the simple moving average that the second moment amounts to, and its limit.
         limit = 2 / (1 - beta2) - 1
         length = limit - 2 * count * beta2**count / (1 - beta2**count)
-        if length > 5:
+        on_gpu = isinstance(length, Tensor)  # where asking would wait
+        if on_gpu or length > 5:
             trust = (length - 4) * (length - 2) * limit / ((limit - 4) * (limit - 2) * length)
-            direction = (
+            adapted = (
                 direction * (trust * (1 - beta2**count)) ** 0.5 / (second.sqrt() + group["eps"])
             )
+            direction = adapted.where(length > 5, direction) if on_gpu else adapted
         param.sub_(number(group["lr"]) * direction)
 
 

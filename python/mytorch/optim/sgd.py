@@ -79,6 +79,11 @@ class SGD(FusedOptimizer):
         states: list[State],
         scaling: Scaling,
     ) -> None:
+        if group["momentum"] and not group["dampening"] and params[0].is_cuda:
+            # Zeros give the same first step, and the host need not learn whether it is skipped.
+            for param, state in zip(params, states):
+                if state.get("momentum_buffer") is None:
+                    state["momentum_buffer"] = mytorch.zeros_like(param)
         options = (*scaling, group["momentum"], group["dampening"], bool(group["nesterov"]))
         buffers: list[Any] = [state.get("momentum_buffer") for state in states if group["momentum"]]
         if all(buffer is not None for buffer in buffers):
