@@ -265,7 +265,8 @@ def check_cuda_autocast(row, dtype):
                     assert under_autocast(mytorch, row, case, dtypes) == expected
                 except (RuntimeError, TypeError):
                     # Fake tensors take dtypes that real ones refuse: only a cast has to work.
-                    assert dtypes != [dtype] and on_fake_gpu(row, case, dtypes, False) == expected
+                    if dtypes == [dtype] or on_fake_gpu(row, case, dtypes, False) != expected:
+                        raise
 
 
 def check_errors(row, dtype):

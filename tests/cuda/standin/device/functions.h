@@ -28,6 +28,8 @@ OVERLOADS("", fmax, TWO) OVERLOADS("", fmin, TWO) OVERLOADS("", fmod, TWO) OVERL
 OVERLOADS("", nextafter, TWO) OVERLOADS("", pow, TWO) OVERLOADS("", remainder, TWO)
 OVERLOADS("", fma, THREE) OVERLOADS("", ldexp, WITH_INT) OVERLOADS("", scalbn, WITH_INT)
 OVERLOADS("", frexp, WITH_INT_OUT) OVERLOADS("", modf, WITH_OUT)
+extern "C" int ilogb(double), ilogbf(float);
+int ilogb(float) __asm__("ilogbf");
 // clang-format on
 
 #undef OVERLOADS
@@ -40,10 +42,7 @@ OVERLOADS("", frexp, WITH_INT_OUT) OVERLOADS("", modf, WITH_OUT)
 #undef LIBM
 #undef OURS
 
-                                                            template <class T>
-                                                            void sincos(T x, T *sine, T *cosine) {
-    *sine = sin(x), *cosine = cos(x);
-}
+template <class T> void sincos(T x, T *sine, T *cosine) { *sine = sin(x), *cosine = cos(x); }
 template <class T> void sincospi(T x, T *sine, T *cosine) { *sine = sinpi(x), *cosine = cospi(x); }
 #define sincosf sincos<float>
 #define sincospif sincospi<float>

@@ -31,8 +31,9 @@ struct _nvrtcProgram {
 
 namespace {
 
+// -O1 compiles no slower than -O0, as it leaves fewer accesses to check.
 const char FLAGS[] =
-    "-x c++ -std=c++17 -pipe -shared -fPIC -nostdinc -nostdlib -w -fvisibility=hidden "
+    "-x c++ -std=c++17 -O1 -pipe -shared -fPIC -nostdinc -nostdlib -w -fvisibility=hidden "
     "-fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-gnu-unique -fno-stack-protector "
     "-fno-asynchronous-unwind-tables -fno-strict-aliasing -fwrapv -fno-math-errno "
     "-ffp-contract=off -ftrack-macro-expansion=0 -fmax-errors=5 -fno-use-linker-plugin "
@@ -192,9 +193,8 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *con
     record(request);
 
     static const string emulation = emulation_hash();
-    string level = "-O" + variable("MYTORCH_STANDIN_OPTIMIZE", "0");
-    string object = stem + "-" + emulation + level + ".so";
-    options.insert(options.end(), {level, "-I" + headers});
+    string object = stem + "-" + emulation + ".so";
+    options.push_back("-I" + headers);
     write_file(source, program->source);
     if (!exists(object) && !compile(program, source, options, object))
         return NVRTC_ERROR_COMPILATION;
