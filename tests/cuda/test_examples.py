@@ -43,4 +43,5 @@ def test_gpt(tmp_path):
     common = ("train_gpt.py", "text.txt", "--batch-size", 1, "--sample", 2, "--steps")
     (first,) = losses(tmp_path, *common, 1)
     (later,) = losses(tmp_path, *common, 3, "--resume")
-    assert later < first == pytest.approx(math.log(8), rel=0.3)
+    # The learning rate is still warming up, so both are near a guess among the 8 characters.
+    assert [first, later] == pytest.approx([math.log(8)] * 2, rel=0.1)

@@ -79,7 +79,7 @@ def test_gradients_agree_with_the_cpu(kind, monkeypatch):
     ("kind", "optimizer", "options"),
     [
         ("language", optim.AdamW, {"fused": True}),
-        ("language", optim.Adam, {}),
+        ("language", optim.Adam, {"fused": True, "amsgrad": True}),
         ("vision", optim.SGD, {"fused": True, "momentum": 0.9}),
     ],
 )
