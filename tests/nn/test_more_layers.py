@@ -171,3 +171,41 @@ def test_factory_kwargs_merges_both_ways_of_giving():
     assert merge({"dtype": 1, "factory_kwargs": {"device": 2}}) == {"dtype": 1, "device": 2}
     with pytest.raises(TypeError, match="twice"):
         merge({"dtype": 1, "factory_kwargs": {"dtype": 2}})
+
+
+def test_embedding_bag_layer():
+    def run(lib):
+        layer = lib.nn.EmbeddingBag(6, 3, 1.0, mode="sum", include_last_offset=True, padding_idx=-2)
+        bags = layer(lib.tensor([4, 1, 1, 5]), lib.tensor([0, 3, 4]), lib.rand(4))
+        return [repr(layer), bags, layer.weight]
+
+    assert_alike(run)
+
+
+@pytest.mark.parametrize("mode", ["sum", "mean", "max"])
+def test_embedding_bag_has_second_derivatives(mode):
+    indices, offsets = mytorch.tensor([1, 2, 0, 2, 3]), mytorch.tensor([0, 3, 3])
+
+    def pool(weight, shares):
+        options = {"per_sample_weights": shares if mode == "sum" else None, "padding_idx": 0}
+        return (
+            mytorch.nn.functional.embedding_bag(indices, weight, offsets, mode=mode, **options) ** 2
+        )
+
+    leaves = [mytorch.rand(shape).double().requires_grad_() for shape in ((4, 2), 5)]
+    assert mytorch.autograd.gradgradcheck(pool, leaves)
+
+
+def test_embedding_bag_divides_each_gradient_by_its_own_frequency():
+    layer = mytorch.nn.EmbeddingBag(5, 1, scale_grad_by_freq=True, mode="sum")
+    layer(mytorch.tensor([3, 3, 3, 1, 0, 0]), mytorch.tensor([0, 2])).sum().backward()
+    assert layer.weight.grad.flatten().tolist() == [1, 1, 0, 1, 0]
+
+
+def test_ctc_loss_checks_labels_and_survives_impossible_classes():
+    loss, scores = mytorch.nn.CTCLoss(), mytorch.zeros(4, 1, 3)
+    with pytest.raises(RuntimeError, match="not one of the classes"):
+        loss(scores, mytorch.tensor([[1, 3]]), [4], [2])
+    scores[0, 0, 1] = -mytorch.inf
+    loss(scores.requires_grad_(), mytorch.tensor([[1, 2]]), [4], [2]).backward()
+    assert scores.grad.isfinite().all()

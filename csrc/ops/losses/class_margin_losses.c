@@ -66,4 +66,41 @@ static Tensor *multi_margin_loss(Tensor *self, Tensor *target, double p, double 
     return finish(losses, shape_of(target), mode, self->dtype);
 }
 
+/* op _label_shortfalls(Tensor scores, Tensor target) -> (Tensor losses, Tensor slopes)
+ *   forms:    none
+ *   constant: slopes
+ *   d scores: unsqueeze(grad_losses, 1) / scores.shape[1] * slopes
+ *   d target: none
+ */
+static Tensors *label_shortfalls(Tensor *scores, Tensor *target) {
+    int64_t samples = scores->sizes[0], classes = scores->sizes[1];
+    OWNED Tensor *marked = TRY(mt_zeros(shape_of(scores), DTYPE_BOOL, scores->device));
+    OWNED Tensor *slopes = TRY(mt_zeros(shape_of(scores), scores->dtype, scores->device));
+    OWNED Tensor *terms = TRY(tensor_empty_like(slopes));
+    TRY(run_mark_labels(samples, 1, marked, target, classes));
+    TRY(run_label_shortfalls(samples, classes, terms, slopes, scores, target, marked));
+    OWNED Tensor *losses = TRY(mt_mean(terms, INTS(1), DROP_DIM, DTYPE_NONE));
+    return PACK(losses, slopes);
+}
+
+/* op multilabel_margin_loss(Tensor self, Tensor target, bool? size_average=None,
+ *                           bool? reduce=None, str reduction="mean") -> Tensor
+ *   How far each label's score is from leading each other class by 1, summed and divided by the
+ *   number of classes. A sample's labels are its row of `target`, up to the first -1.
+ *   module:   nn
+ *   autocast: float32
+ */
+static Tensor *multilabel_margin_loss(Tensor *self, Tensor *target, OptionalInt size_average,
+                                      OptionalInt reduce, const char *reduction) {
+    const char *name = "multilabel_margin_loss";
+    int mode = TRY_INT(parse_reduction(name, size_average, reduce, reduction));
+    OWNED Tensor *scores = TRY(score_rows(name, self, target));
+    if (self->ndim == 2 ? !same_shape(self, target)
+                        : target->ndim > 1 || target->numel != self->numel)
+        return fail(PyExc_RuntimeError, "%s: inconsistent target size: %s for input of size: %s",
+                    name, SHAPE_TEXT(target), SHAPE_TEXT(self));
+    OWNED Tensors *found = TRY(mt__label_shortfalls(scores, target));
+    return finish(tensors_at(found, 0), (IntList){self->sizes, self->ndim == 2}, mode, self->dtype);
+}
+
 #include "generated/ops/losses/class_margin_losses.inc"

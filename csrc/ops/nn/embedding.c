@@ -107,7 +107,7 @@ static bool count_classes(Tensor *classes, int64_t *count) {
         return *count > 0 ||
                fail(PyExc_RuntimeError,
                     "one_hot: Can not infer total number of classes from empty tensor.");
-    if (is_meta(classes) && *count != -1)
+    if (classes->device.type != DEVICE_CPU && *count != -1) // scattering reports a bad class
         return true;
     Scalar lowest, highest;
     OWNED Tensor *low = TRY(mt_amin(classes, EMPTY_INTS, false));

@@ -1,5 +1,5 @@
 """Vectors for indices."""
 
-from mytorch._C._nn import embedding, one_hot
+from mytorch._C._nn import embedding, embedding_bag, one_hot
 
-__all__ = ["embedding", "one_hot"]
+__all__ = ["embedding", "embedding_bag", "one_hot"]

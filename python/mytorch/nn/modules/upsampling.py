@@ -6,7 +6,7 @@ from mytorch import Tensor
 from mytorch.nn import functional as F
 from mytorch.nn.modules.module import Module
 
-__all__ = ["Upsample", "UpsamplingNearest2d"]
+__all__ = ["Upsample", "UpsamplingBilinear2d", "UpsamplingNearest2d"]
 
 
 class Upsample(Module):
@@ -43,3 +43,10 @@ class UpsamplingNearest2d(Upsample):
 
     def __init__(self, size: Any = None, scale_factor: Any = None) -> None:
         super().__init__(size, scale_factor)
+
+
+class UpsamplingBilinear2d(Upsample):
+    """Bilinear `Upsample` with aligned corners."""
+
+    def __init__(self, size: Any = None, scale_factor: Any = None) -> None:
+        super().__init__(size, scale_factor, "bilinear", True)

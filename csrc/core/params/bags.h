@@ -1,0 +1,31 @@
+// How indices into a table of vectors are grouped into bags.
+#pragma once
+
+#include "core/common.h"
+
+enum { BAG_CHUNK = 32 }; // the features that one item computes
+
+// Bag b has the indices from offsets[b] up to the next offset, or to the end if there is none.
+typedef struct {
+    int64_t indices, offsets; // how many there are
+    int64_t vectors, width;   // the table's shape
+    int64_t padding;          // the index that is left out, or -1
+    bool gathered;            // the table holds the vector of each index, in their order
+} Bags;
+
+// False if the offsets make no sense.
+INLINE bool open_bag(const Bags *bags, const int64_t *offsets, int64_t bag, int64_t *begin,
+                     int64_t *end) {
+    *begin = offsets[bag];
+    *end = bag + 1 < bags->offsets ? offsets[bag + 1] : bags->indices;
+    return *begin >= 0 && *begin <= *end && *end <= bags->indices && (bag > 0 || *begin == 0);
+}
+
+// With a constant bound for a whole chunk, which then stays in registers.
+#define FOR_EACH_FEATURE(j, count, statement)                                                      \
+    if ((count) == BAG_CHUNK)                                                                      \
+        for (int j = 0; j < BAG_CHUNK; j++)                                                        \
+            statement;                                                                             \
+    else                                                                                           \
+        for (int j = 0; j < (count); j++)                                                          \
+        statement
