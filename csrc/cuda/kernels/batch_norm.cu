@@ -52,16 +52,22 @@ INLINE Packed load(const void *data, const Work &work, Index step) {
 // The sums of the values and of their squares.
 INLINE void measure_input(const BatchNormArguments &a, const Work &work, Sums *sums) {
     Moments<Real> moments[COUNT];
-    Index count = 0;
-    work.each_step<Work::BATCH>([&](Index step) { return load(a.in, work, step); },
-                                [&](Index, Packed x) {
-                                    if (count++ == 0)
-                                        FOR_UNROLLED (c, COUNT)
-                                            moments[c].start_at(convert<Real>(x[c]));
-                                    FOR_UNROLLED (j, WIDTH)
-                                        moments[j % COUNT].add(convert<Real>(x[j]));
-                                });
-    double values = double(count) * (WIDTH / COUNT);
+    Index count = 0; // of values in each channel
+    auto add = [&](Index, Packed x) {
+        if (count == 0)
+            FOR_UNROLLED (c, COUNT)
+                moments[c].start_at(convert<Real>(x[c]));
+        FOR_UNROLLED (j, WIDTH)
+            moments[j % COUNT].add(convert<Real>(x[j]));
+        count += WIDTH / COUNT;
+    };
+    auto recenter = [&] {
+        if ((count & (count - 1)) == 0)
+            FOR_UNROLLED (c, COUNT)
+                moments[c].recenter(Real(count));
+    };
+    work.each_step<Work::BATCH>([&](Index step) { return load(a.in, work, step); }, add, recenter);
+    double values = double(count);
     FOR_UNROLLED (c, COUNT) {
         double center = sample_of(a, work.first + c);
         sums[c] = {moments[c].sum_about(center, values), moments[c].squares_about(center, values)};

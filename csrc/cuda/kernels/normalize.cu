@@ -48,6 +48,8 @@ INLINE void forward(const NormalizeArguments &a, const Team &team, Index number,
         [&](int k, Index) {
             if (k == 0 && count == 0 && a.centered)
                 moments.start_at(x(0, 0));
+            else if (k == 0 && a.centered)
+                moments.recenter(Real(count));
             FOR_UNROLLED (j, WIDTH)
                 moments.add(x(k, j));
             count += WIDTH;

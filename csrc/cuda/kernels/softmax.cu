@@ -16,7 +16,8 @@ constexpr bool LOGARITHM = N1, BACKWARD = N2;
 using Line = Row<WIDTH, Index>;
 
 // One pass finds both the top and the sum, which each thread rescales whenever its own top rises.
-INLINE void forward(const Team &team, Line &row, Out *out, Line::Of<In> &x) {
+// Returns the row's top, and its sum about that.
+INLINE Pair<Real> forward(const Team &team, Line &row, Out *out, Line::Of<In> &x) {
     Real top = sizeof(Real) == 4 ? -FLT_MAX : -DBL_MAX; // -inf - -inf is NaN
     Real total = 0;
     row.each_round(
@@ -44,6 +45,13 @@ INLINE void forward(const Team &team, Line &row, Out *out, Line::Of<In> &x) {
             });
         },
         x);
+    return {highest, total};
+}
+
+INLINE void pick(const SoftmaxArguments &a, Index number, const In *x, Pair<Real> measures) {
+    int64_t label = a.target[number];
+    Real score = label >= 0 && label < a.rows.length ? convert<Real>(x[label]) : measures.first;
+    static_cast<Real *>(a.picked)[number] = score - measures.first - mt_log(measures.second);
 }
 
 INLINE void backward(const Team &team, Line &row, Out *out, Line::Of<In> &y, Line::Of<Grad> &grad) {
@@ -77,6 +85,8 @@ GLOBAL(softmax, SoftmaxArguments) {
         Line::Of<Grad> grad = {static_cast<const Grad *>(a.grad) + start};
         backward(team, row, out, in, grad);
     } else {
-        forward(team, row, out, in);
+        Pair<Real> measures = forward(team, row, out, in);
+        if (a.picked && team.member == 0 && length)
+            pick(a, number, in.data, measures);
     }
 }

@@ -100,6 +100,11 @@ template <class Index> struct Share {
 
     // Calls use(step, load(step)) for this thread's steps, with BATCH loads in flight.
     template <int BATCH, class Load, class Use> void each_step(Load load, Use use) const {
+        each_step<BATCH>(load, use, [] {});
+    }
+
+    template <int BATCH, class Load, class Use, class After>
+    void each_step(Load load, Use use, After after_batch) const {
         for (Index start = begin + team.member; start < end; start += BATCH * team.size) {
             decltype(load(start)) loaded[BATCH];
             FOR_UNROLLED (k, BATCH)
@@ -108,6 +113,7 @@ template <class Index> struct Share {
             FOR_UNROLLED (k, BATCH)
                 if (start + k * team.size < end)
                     use(start + k * team.size, loaded[k]);
+            after_batch();
         }
     }
 };

@@ -1,6 +1,7 @@
 // Losses over classes: nll_loss and cross_entropy.
 #include "generated/ops/losses/class_losses.h"
 
+#include "amp/autocast.h"
 #include "ops/losses/loss_reduction.h"
 
 static int class_dim(const Tensor *scores) { return scores->ndim > 1; }
@@ -174,21 +175,13 @@ static bool check_probabilities(Tensor *scores, Tensor *target, Tensor *weight,
     return check_weight("cross_entropy", scores, weight);
 }
 
-/* op cross_entropy(Tensor self, Tensor target, Tensor? weight=None, bool? size_average=None,
- *                  int ignore_index=-100, bool? reduce=None, str reduction="mean",
- *                  float label_smoothing=0.0) -> Tensor
- *   nll_loss of log_softmax. A target with the shape of `self` holds probabilities.
- *   module:   nn
+/* op _cross_entropy(Tensor self, Tensor target, Tensor? weight, int mode, int ignore_index,
+ *                   float smoothing) -> Tensor
+ *   forms:    none
  *   autocast: float32
  */
-static Tensor *cross_entropy(Tensor *self, Tensor *target, Tensor *weight, OptionalInt size_average,
-                             int64_t ignore_index, OptionalInt reduce, const char *reduction,
-                             double smoothing) {
-    int mode = TRY_INT(parse_reduction("cross_entropy", size_average, reduce, reduction));
-    if (!(smoothing >= 0 && smoothing <= 1))
-        return fail(PyExc_RuntimeError,
-                    "cross_entropy: label_smoothing must be between 0.0 and 1.0. Got: %g",
-                    smoothing);
+static Tensor *composed_cross_entropy(Tensor *self, Tensor *target, Tensor *weight, int64_t mode,
+                                      int64_t ignore_index, double smoothing) {
     OWNED Tensor *scores = TRY(mt_log_softmax(self, self->ndim != 1, DTYPE_NONE));
     if (same_shape(self, target)) {
         TRY(check_probabilities(self, target, weight, ignore_index));
@@ -198,6 +191,33 @@ static Tensor *cross_entropy(Tensor *self, Tensor *target, Tensor *weight, Optio
     if (smoothing > 0)
         return mt__smoothed_nll_loss(scores, labels, weight, mode, ignore_index, smoothing);
     return mt__nll_loss(scores, labels, weight, mode, ignore_index);
+}
+
+static bool can_fuse(const Tensor *self, const Tensor *target, const Tensor *weight) {
+    return self->device.type == DEVICE_CUDA && self->ndim == 2 && self->numel &&
+           target->ndim == 1 && (!weight || weight->dtype == self->dtype);
+}
+
+/* op cross_entropy(Tensor self, Tensor target, Tensor? weight=None, bool? size_average=None,
+ *                  int ignore_index=-100, bool? reduce=None, str reduction="mean",
+ *                  float label_smoothing=0.0) -> Tensor
+ *   nll_loss of log_softmax. A target with the shape of `self` holds probabilities.
+ *   module: nn
+ */
+static Tensor *cross_entropy(Tensor *self, Tensor *target, Tensor *weight, OptionalInt size_average,
+                             int64_t ignore_index, OptionalInt reduce, const char *reduction,
+                             double smoothing) {
+    int mode = TRY_INT(parse_reduction("cross_entropy", size_average, reduce, reduction));
+    if (!(smoothing >= 0 && smoothing <= 1))
+        return fail(PyExc_RuntimeError,
+                    "cross_entropy: label_smoothing must be between 0.0 and 1.0. Got: %g",
+                    smoothing);
+    if (smoothing > 0 || !can_fuse(self, target, weight))
+        return mt__cross_entropy(self, target, weight, mode, ignore_index, smoothing);
+    // Autocast's float32 costs no copy of the scores here.
+    OWNED Tensor *labels = TRY(class_indices("cross_entropy", self, target, weight));
+    DType dtype = autocast_enabled(DEVICE_CUDA) ? arithmetic_dtype(self->dtype) : self->dtype;
+    return mt__fused_cross_entropy(self, labels, weight, mode, ignore_index, dtype);
 }
 
 #include "generated/ops/losses/class_losses.inc"

@@ -101,3 +101,35 @@ def test_a_bad_target_is_raised_by_the_next_wait():
     ):
         F.nll_loss(scores, mt.tensor([0, 9, 1]).cuda()).item()
     assert F.nll_loss(scores, mt.tensor([0, 4, 1]).cuda()).item() == 0
+
+
+@pytest.mark.parametrize("shape", [(3000, 10), (9, 1001), (3, 20000)])
+@pytest.mark.parametrize("reduction", ["none", "mean"])
+def test_fused_cross_entropy(check, shape, reduction):
+    def loss(scores, target, weight):
+        return F.cross_entropy(scores, target, weight.detach(), reduction=reduction)
+
+    target = mt.randint(0, shape[1], shape[:1])
+    target[1] = -100
+    check(loss, mt.randn(shape) * 3, target, mt.rand(shape[1]), gradients=True)
+
+
+def test_cross_entropy_under_autocast_is_float32(check):
+    def loss(scores, target):
+        with mt.autocast(scores.device.type, mt.bfloat16):
+            return F.cross_entropy(scores, target)
+
+    scores, target = mt.randn(4, 64).bfloat16(), mt.arange(4)
+    check(loss, scores, target, gradients=True)
+    scores[range(4), target] = 12  # 1 - probability is too small to survive rounding to 16 bits
+    check(loss, scores, target, gradients=True, tolerance=2e-2)
+
+
+def test_scores_may_be_overwritten_after_cross_entropy(check):
+    def loss(x, target):
+        scores = x * 2
+        result = F.cross_entropy(scores, target)
+        scores.zero_()
+        return result
+
+    check(loss, mt.randn(4, 6), mt.arange(4), gradients=True)
