@@ -26,12 +26,12 @@ static Tensor *first_gradient(Tensor *tensor, Tensor **grad) {
 }
 
 bool accumulate_grad(Tensor *tensor, Tensor **grad) {
-    if (!same_shape(*grad, tensor) || (*grad)->dtype != tensor->dtype ||
+    if (!same_shape(*grad, tensor) || (*grad)->dtype != grad_dtype_of(tensor) ||
         !same_device((*grad)->device, tensor->device))
         return fail(
             PyExc_RuntimeError,
             "a tensor became %s %s on %s after the forward pass, but its gradient is %s %s on %s",
-            dtype_name(tensor->dtype), SHAPE_TEXT(tensor), device_text(tensor->device).text,
+            dtype_name(grad_dtype_of(tensor)), SHAPE_TEXT(tensor), device_text(tensor->device).text,
             dtype_name((*grad)->dtype), SHAPE_TEXT(*grad), device_text((*grad)->device).text);
     SCOPED_SET(thread_state.keep_gil, true); // threads may share the leaf
     OWNED Tensor *before = RETAIN(tensor->grad);
@@ -68,16 +68,22 @@ void poison_accumulator(Tensor *leaf) {
     leaf->accumulator = NULL;
 }
 
+static bool fits_leaf(const OutputInfo *output, const Tensor *leaf) {
+    return output->dtype == grad_dtype_of(leaf) && same_device(output->device, leaf->device) &&
+           ints_equal(output->sizes, shape_of(leaf));
+}
+
 Node *accumulator_of(Tensor *leaf) {
     static NodeClass accumulator = {.name = "AccumulateGrad", .backward = accumulator_backward};
     // A leaf whose data was replaced needs a new one.
-    if (leaf->accumulator && describes(&leaf->accumulator->outputs[0], leaf)) {
+    if (leaf->accumulator && fits_leaf(&leaf->accumulator->outputs[0], leaf)) {
         // An old graph may have kept it alive, but it follows the latest forward pass.
         node_note_stream(leaf->accumulator, leaf->device);
         return RETAIN(leaf->accumulator);
     }
     OWNED Node *node = TRY(node_new(&accumulator, 0, 1, 0));
     TRY(node_describe_output(node, 0, leaf));
+    node->outputs[0].dtype = grad_dtype_of(leaf); // to which the engine casts what arrives
     node->sequence = UINT64_MAX; // runs as soon as it can, which frees the gradient's buffer
     node->variable = RETAIN(leaf);
     leaf->accumulator = node;

@@ -106,6 +106,7 @@ static PyObject *element_size(Tensor *self) { return get_itemsize(self); }
 
 /* def data_ptr(Tensor self) -> int
  *   The address of the first element, or 0 if there is none.
+ *   alias: const_data_ptr
  */
 static PyObject *data_ptr(Tensor *self) {
     bool absent = is_meta(self) || self->numel == 0 || self->storage->nbytes == 0;
@@ -174,5 +175,10 @@ static PyObject *is_conj(Tensor *self) { return PyBool_FromLong(self->conj); }
  *   forms: function method
  */
 static PyObject *is_neg(Tensor *self) { return PyBool_FromLong(self->neg); }
+
+/* def is_distributed(Tensor self) -> bool
+ *   forms: function method
+ */
+static PyObject *is_distributed(Tensor *self UNUSED) { Py_RETURN_FALSE; }
 
 #include "generated/bindings/attributes.inc"

@@ -50,10 +50,11 @@ static bool check_grad(Tensor *self, PyObject *value) {
     Tensor *grad = (Tensor *)value;
     if (grad == self)
         return fail(PyExc_RuntimeError, "can't assign Variable as its own grad");
-    if (grad->dtype != self->dtype)
-        return fail(PyExc_RuntimeError,
-                    "attempting to assign a gradient with dtype '%s' to a tensor with dtype '%s'",
-                    dtype_name(grad->dtype), dtype_name(self->dtype));
+    if (grad->dtype != grad_dtype_of(self))
+        return fail(
+            PyExc_RuntimeError,
+            "attempting to assign a gradient with dtype '%s' to a tensor with grad_dtype '%s'",
+            dtype_name(grad->dtype), dtype_name(grad_dtype_of(self)));
     if (!same_device(grad->device, self->device))
         return fail(PyExc_RuntimeError,
                     "attempting to assign a gradient with device type '%s' to a tensor with device "
@@ -87,6 +88,40 @@ static PyObject *get_grad(Tensor *self) {
                  "from %s.",
                  node_name(self->grad_fn)));
     return Py_NewRef(self->grad ? (PyObject *)self->grad : Py_None);
+}
+
+static bool check_has_grad_dtype(Tensor *self) {
+    TRY(refresh_view(self));
+    return !self->grad_fn ||
+           fail(PyExc_RuntimeError,
+                "grad_dtype can only be accessed on leaf tensors, but this one comes from %s",
+                node_name(self->grad_fn));
+}
+
+static bool set_grad_dtype(Tensor *self, PyObject *value) {
+    DType dtype;
+    TRY(check_has_grad_dtype(self));
+    if (value == Py_None)
+        return fail(PyExc_NotImplementedError,
+                    "grad_dtype = None, which admits any dtype, is not implemented: name a dtype");
+    if (!value || !TRY_INT(match_dtype(value, &dtype)) || !is_inexact(dtype))
+        return fail(PyExc_RuntimeError,
+                    "grad_dtype must be a floating point or complex dtype, not this %s",
+                    value ? class_name(value) : "deletion");
+    if (self->grad && self->grad->dtype != dtype)
+        return fail(PyExc_RuntimeError,
+                    "Cannot set grad_dtype to %s because there is already a gradient with dtype %s",
+                    dtype_name(dtype), dtype_name(self->grad->dtype));
+    self->grad_dtype = dtype;
+    return true;
+}
+
+/* property grad_dtype -> dtype
+ *   The dtype in which a leaf's gradient is accumulated. By default it is the leaf's own.
+ *   set: set_grad_dtype
+ */
+static PyObject *get_grad_dtype(Tensor *self) {
+    return check_has_grad_dtype(self) ? dtype_object(grad_dtype_of(self)) : NULL;
 }
 
 /* property grad_fn -> Any

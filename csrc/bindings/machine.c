@@ -46,6 +46,14 @@ static bool set_num_interop_threads(int64_t num) {
     return true;
 }
 
+/* def set_flush_denormal(bool mode) -> bool
+ *   Makes the CPU treat subnormal numbers as zero, or stop, for the calling thread's operators.
+ *   Returns whether the processor can.
+ */
+static PyObject *set_flush_denormal(bool mode) {
+    return PyBool_FromLong(cpu_flush_denormals(mode));
+}
+
 /* def _get_cpu_capability() -> str
  *   module: _C
  */

@@ -67,18 +67,13 @@ POINTWISE(ge, real a, real b) { return a >= b; }
 POINTWISE(where, bool condition, real a, real b) { return condition ? a : b; }
 POINTWISE(where, bool condition, cplx a, cplx b) { return condition ? a : b; }
 
-/* op masked_fill.tensor(Tensor self, Tensor mask, Tensor value) -> Tensor
- *   forms: function method inplace
- *   is:    where(mask, fill_value("masked_fill", value, self.dtype), self)
- */
-
-/* op masked_fill(Tensor self, Tensor mask, Scalar value) -> Tensor
- *   `value` where the mask holds, and `self` elsewhere.
- *   forms:  function method inplace
+/* op _masked_fill(Tensor self, Tensor mask, Scalar value) -> Tensor
+ *   forms:  none
+ *   node:   MaskedFillBackward0
  *   dtypes: any
  *   check:  check_scalar_operand
- *   d self: masked_fill(grad, mask, 0)
+ *   d self: _masked_fill(grad, mask, 0)
  *   d mask: none
  */
-POINTWISE(masked_fill, real x, bool mask, real value) { return mask ? value : x; }
-POINTWISE(masked_fill, cplx z, bool mask, cplx value) { return mask ? value : z; }
+POINTWISE(_masked_fill, real x, bool mask, real value) { return mask ? value : x; }
+POINTWISE(_masked_fill, cplx z, bool mask, cplx value) { return mask ? value : z; }

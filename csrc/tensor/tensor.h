@@ -48,6 +48,7 @@ struct Tensor {
     // The history.
     bool requires_grad; // set on leaves only; ask needs_grad()
     bool retains_grad;
+    DType grad_dtype; // a leaf's choice, or DTYPE_NONE; ask grad_dtype_of()
     ViewOrigin origin;
     int32_t output_index; // among the outputs of grad_fn
     Version *version;
@@ -103,6 +104,10 @@ static inline bool has_format(const Tensor *t, MemoryFormat format) {
 static inline bool needs_grad(const Tensor *t) {
     return t->requires_grad || t->grad_fn ||
            (t->base && (t->base->requires_grad || t->base->grad_fn));
+}
+
+static inline DType grad_dtype_of(const Tensor *t) {
+    return t->grad_fn ? t->dtype : dtype_or(t->grad_dtype, t->dtype);
 }
 
 static inline int64_t version_of(const Tensor *t) {

@@ -2,10 +2,13 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import mytorch
 from mytorch import _C
+
+if TYPE_CHECKING:
+    import mytorch._rare_methods
 
 
 class Tensor(_C.TensorBase):
@@ -19,6 +22,11 @@ class Tensor(_C.TensorBase):
     # Devices and layouts that mytorch lacks. Libraries ask about them.
     is_mps = is_xpu = is_xla = is_ipu = is_mtia = is_maia = is_vulkan = property(lambda self: False)
     is_sparse = is_sparse_csr = is_mkldnn = is_nested = is_quantized = property(lambda self: False)
+
+    # Python 2's names, which some libraries still call.
+    __div__, __rdiv__ = _C.TensorBase.__truediv__, _C.TensorBase.__rtruediv__
+    __idiv__, __long__ = _C.TensorBase.__itruediv__, _C.TensorBase.__int__
+    __nonzero__ = _C.TensorBase.__bool__
 
     def as_subclass(self, cls: type) -> Any:
         """A view of this tensor that is an instance of `cls` and stays in the graph."""
@@ -102,9 +110,6 @@ class Tensor(_C.TensorBase):
             return mytorch._legacy_tensors.type_name(self)
         return mytorch._legacy_tensors.convert(self, dtype, non_blocking=non_blocking, **options)
 
-    def cuda(self, device: Any = None, non_blocking: bool = False, **options: Any) -> "Tensor":
-        return self.to("cuda" if device is None else device, non_blocking=non_blocking, **options)
-
     def storage(self) -> Any:
         warnings.warn("TypedStorage is deprecated: use untyped_storage().", UserWarning, 2)
         return mytorch.TypedStorage(wrap_storage=self.untyped_storage(), dtype=self.dtype)
@@ -143,15 +148,48 @@ class Tensor(_C.TensorBase):
             line.fill_(fill_value)
         return self
 
+    def apply_(self, callable: Callable[[Any], Any]) -> "Tensor":
+        """Replaces each element with `callable(element)`. It is slow, and for the CPU only."""
+        return mytorch._rare_methods.map_in_place("apply_", callable, self)
+
+    def map_(self, other: "Tensor", callable: Callable[[Any, Any], Any]) -> "Tensor":
+        """As `apply_`, with the element of `other` as a second argument."""
+        return mytorch._rare_methods.map_in_place("map_", callable, self, other)
+
+    def map2_(self, x: "Tensor", y: "Tensor", callable: Callable[[Any, Any, Any], Any]) -> "Tensor":
+        """As `apply_`, with the elements of `x` and `y` as further arguments."""
+        return mytorch._rare_methods.map_in_place("map2_", callable, self, x, y)
+
+    def dim_order(self, *, ambiguity_check: bool | list[Any] = False) -> tuple[int, ...]:
+        """The dimensions from the outermost in memory to the innermost.
+
+        `ambiguity_check` refuses a tensor that fits several orders, unless it is a list of memory
+        formats and the tensor has exactly one of them.
+        """
+        return mytorch._rare_methods.dim_order(self, ambiguity_check)
+
+    def resize(self, *sizes: int) -> "Tensor":
+        """Deprecated: `reshape`."""
+        return mytorch._rare_methods.resized(self, sizes)
+
+    def resize_as(self, tensor: "Tensor") -> "Tensor":
+        """Deprecated: `reshape_as`."""
+        return mytorch._rare_methods.resized(self, tensor.shape)
+
+    def storage_type(self) -> Any:
+        """The legacy class of this tensor's storage, such as FloatStorage."""
+        *_, name = self.type().split(".")
+        return getattr(mytorch.cuda if self.is_cuda else mytorch, name.replace("Tensor", "Storage"))
+
+    def dense_dim(self) -> int:
+        return self.ndim
+
+    def sparse_dim(self) -> int:
+        return 0
+
     def to_dense(self) -> "Tensor":
         """This tensor: every tensor is dense."""
         return self
-
-    def is_pinned(self) -> bool:
-        return False
-
-    def pin_memory(self) -> "Tensor":
-        raise RuntimeError("pin_memory: Cannot access accelerator device when none is available.")
 
     def share_memory_(self) -> "Tensor":
         """Moves the data to memory that forked children share."""

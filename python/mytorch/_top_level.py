@@ -5,22 +5,34 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import mytorch
-from mytorch._C import Size, _functions
+from mytorch._C import DisableTorchFunction, DisableTorchFunctionSubclass, Size, _functions
+from mytorch._C import contiguous_format as legacy_contiguous_format
 from mytorch._tensor import Tensor
 
 __all__ = [
+    "DisableTorchFunction",
+    "DisableTorchFunctionSubclass",
     "_assert",
     "asarray",
     "broadcast_shapes",
+    "cond",
+    "from_file",
     "get_autocast_cpu_dtype",
     "get_autocast_gpu_dtype",
+    "get_device_module",
     "is_autocast_cpu_enabled",
     "is_storage",
     "is_tensor",
+    "is_vulkan_available",
+    "is_warn_always_enabled",
+    "legacy_contiguous_format",
     "set_autocast_cpu_dtype",
     "set_autocast_cpu_enabled",
     "set_autocast_gpu_dtype",
+    "set_default_tensor_type",
+    "set_warn_always",
     "typename",
+    "while_loop",
 ]
 
 
@@ -79,6 +91,79 @@ def _is_buffer(obj: Any) -> bool:
     except TypeError:
         return False
     return True
+
+
+def from_file(
+    filename: str,
+    shared: bool | None = None,
+    size: int | None = 0,
+    *,
+    dtype: Any = None,
+    device: Any = None,
+    requires_grad: bool = False,
+) -> Tensor:
+    """A vector of `size` elements mapped from a file. With `shared`, writes reach the file."""
+    if mytorch.device(device or "cpu").type != "cpu":
+        raise RuntimeError(f"from_file: a file maps to the CPU, not to {device}")
+    dtype = dtype or mytorch.get_default_dtype()
+    storage = mytorch.UntypedStorage.from_file(filename, bool(shared), (size or 0) * dtype.itemsize)
+    vector: Tensor = storage._elements(dtype)[: size or 0]
+    return vector.detach().requires_grad_(requires_grad)
+
+
+def set_default_tensor_type(t: Any, /) -> None:
+    """Deprecated: takes the default dtype and device from a class like FloatTensor, or its name."""
+    warnings.warn("Use set_default_dtype() and set_default_device() instead.", UserWarning, 2)
+    if not isinstance(t, (str, mytorch._legacy_tensors.tensortype)):
+        raise TypeError(f"invalid type object: expected a class such as FloatTensor, not {t!r}")
+    example = mytorch.empty(0, device="cpu").type(t)
+    mytorch.set_default_dtype(example.dtype)
+    mytorch.set_default_device(None if example.is_cpu else example.device.type)
+
+
+def get_device_module(device: Any = None) -> Any:
+    """The module for a kind of device, such as `mytorch.cuda`; by default for the best there is."""
+    if device is None:
+        return mytorch.cuda if mytorch.cuda.is_available() else mytorch.cpu
+    kind = mytorch.device(device).type
+    if not hasattr(mytorch, kind):
+        raise RuntimeError(f"Device '{kind}' does not have a module 'mytorch.{kind}'.")
+    return getattr(mytorch, kind)
+
+
+_warn_always = False
+
+
+def set_warn_always(b: bool, /) -> None:
+    """Asks that no warning be given only once. None is: Python's filters alone drop repeats."""
+    global _warn_always
+    if not isinstance(b, bool):
+        raise RuntimeError(f"set_warn_always expects a bool, but got {type(b).__name__}")
+    _warn_always = b
+
+
+def is_warn_always_enabled() -> bool:
+    return _warn_always
+
+
+def is_vulkan_available() -> bool:
+    return False
+
+
+def cond(
+    pred: Any, true_fn: Callable[..., Any], false_fn: Callable[..., Any], operands: Any = ()
+) -> Any:
+    """Calls one of the two functions with the operands."""
+    return (true_fn if pred else false_fn)(*operands)
+
+
+def while_loop(
+    cond_fn: Callable[..., Any], body_fn: Callable[..., Any], carried_inputs: Sequence[Any]
+) -> tuple[Any, ...]:
+    """Passes the values through `body_fn` for as long as `cond_fn` accepts them."""
+    while cond_fn(*carried_inputs):
+        carried_inputs = body_fn(*carried_inputs)
+    return tuple(carried_inputs)
 
 
 def broadcast_shapes(*shapes: int | Sequence[int]) -> Size:

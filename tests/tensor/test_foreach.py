@@ -9,7 +9,7 @@ import mytorch
 from ops.compare import assert_match, build
 from ops.table import Named, T, case
 
-LIST = [T(2, 3, low=0.1, high=0.9), T(low=0.1, high=0.9), T(4, low=0.1, high=0.9)]
+LIST = [T(*shape, low=0.1, high=0.9) for shape in ((2, 3), (1,), (4,))]
 BINARY = [case(LIST, LIST), case(LIST, 0.5), case(LIST, [0.25, 2, 0.5])]
 TERNARY = [
     case(LIST, LIST, LIST),
@@ -34,7 +34,7 @@ CASES = {
 
 def pytorch_differentiates(name, each):
     """It lacks some derivatives, among them most of those with a lone tensor as an argument."""
-    lacking = ("copy_", "powsum", "zero_", "mm", "clone", "maximum_", "minimum_")
+    lacking = ("addcdiv", "copy_", "powsum", "zero_", "mm", "clone", "maximum_", "minimum_")
     lone = any(isinstance(argument, T) for argument in each.args)
     return not lone and name.removeprefix("_foreach_") not in lacking
 

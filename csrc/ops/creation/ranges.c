@@ -163,4 +163,37 @@ static Tensor *logspace(Scalar start, Scalar end, int64_t steps, double base, DT
     return mt_to_dtype(powers, dtype, false, false, FORMAT_NONE);
 }
 
+static bool read_ends(const char *name, Tensor *start, Tensor *end, Scalar *numbers) {
+    if (start->ndim || end->ndim)
+        return fail(
+            PyExc_RuntimeError,
+            "%s only supports 0-dimensional start and end tensors, but got shapes %s and %s", name,
+            SHAPE_TEXT(start), SHAPE_TEXT(end));
+    return read_scalar(start, &numbers[0]) && read_scalar(end, &numbers[1]);
+}
+
+/* op linspace.tensors(Operand start, Operand end, int steps, *, DType? dtype=None,
+ *                     Device? device=None) -> Tensor
+ *   forms: function out factory
+ *   d:     none
+ */
+static Tensor *linspace_tensors(Tensor *start, Tensor *end, int64_t steps, DType dtype,
+                                Device device) {
+    Scalar ends[2];
+    TRY(read_ends("linspace", start, end, ends));
+    return linspace(ends[0], ends[1], steps, dtype, device);
+}
+
+/* op logspace.tensors(Operand start, Operand end, int steps, float base=10.0, *, DType? dtype=None,
+ *                     Device? device=None) -> Tensor
+ *   forms: function out factory
+ *   d:     none
+ */
+static Tensor *logspace_tensors(Tensor *start, Tensor *end, int64_t steps, double base, DType dtype,
+                                Device device) {
+    Scalar ends[2];
+    TRY(read_ends("logspace", start, end, ends));
+    return logspace(ends[0], ends[1], steps, base, dtype, device);
+}
+
 #include "generated/ops/creation/ranges.inc"

@@ -213,8 +213,8 @@ bool write_at(const Access *access, Tensor *table, Tensor *values, Combine combi
     return run_index_write(table, index, source, &access->lookup, combine) || blame(access);
 }
 
-Tensor *begin_write(Tensor *self, Into into) {
-    return into.form == FORM_IN_PLACE ? RETAIN(self) : mt_clone(self, FORMAT_PRESERVE);
+Tensor *begin_write(Tensor *self, MemoryFormat format, Into into) {
+    return into.form == FORM_IN_PLACE ? RETAIN(self) : mt_clone(self, format);
 }
 
 Tensor *end_write(const char *name, Tensor *written, Into into) {

@@ -42,8 +42,9 @@ Tensor *read_at(const Access *access, Tensor *table, const int64_t *strides);
 // `values` has the table's dtype and broadcasts to the lookup's shape. A failure writes nothing.
 bool write_at(const Access *access, Tensor *table, Tensor *values, Combine combine);
 
-// The tensor that an operator with an in-place form writes to, and then what it returns.
-Tensor *begin_write(Tensor *self, Into into);
+// The tensor that an operator with an in-place form writes to, and then what it returns. A new
+// one has `format`: programs view() the results that PyTorch makes contiguous.
+Tensor *begin_write(Tensor *self, MemoryFormat format, Into into);
 Tensor *end_write(const char *name, Tensor *written, Into into);
 
 // A 0-d tensor for write_at.

@@ -103,7 +103,7 @@ static Tensor *whole_source(Tensor *grad, IntList shape) {
 
 static Tensor *scatter_values(const char *name, Tensor *self, int64_t dim, Tensor *index,
                               Tensor *values, Combine combine, Into into) {
-    OWNED Tensor *target = TRY(begin_write(self, into));
+    OWNED Tensor *target = TRY(begin_write(self, FORMAT_CONTIGUOUS, into));
     ACCESS(access, name, PyExc_RuntimeError);
     TRY(access_checked(&access, target, index, dim));
     TRY(write_at(&access, target, values, combine));
@@ -199,8 +199,7 @@ static Tensor *scatter_product(Tensor *self, int64_t dim, Tensor *index, Tensor 
 static Tensor *scatter_mean(Tensor *start, int64_t dim, Tensor *index, Tensor *values,
                             bool include_self) {
     OWNED Tensor *total = TRY(mt_scatter_add(start, dim, index, values));
-    OWNED Tensor *counts =
-        TRY(mt_full_like(start, scalar_int(1), DTYPE_INT64, NO_DEVICE, FORMAT_NONE));
+    OWNED Tensor *counts = TRY(mt_full(shape_of(start), scalar_int(1), DTYPE_INT64, start->device));
     if (!include_self)
         DISCARD(mt_scatter_value_(counts, dim, index, scalar_int(0)));
     DISCARD(mt_scatter_value_combining_(counts, dim, index, scalar_int(1), "add"));

@@ -77,7 +77,7 @@ static Tensor *index_put(Tensor *self, TensorList indices, Tensor *values, bool 
                     "Index put requires the source and destination dtypes match, got %s for the "
                     "destination and %s for the source.",
                     dtype_info[self->dtype].legacy_name, dtype_info[values->dtype].legacy_name);
-    OWNED Tensor *target = TRY(begin_write(self, into));
+    OWNED Tensor *target = TRY(begin_write(self, FORMAT_PRESERVE, into));
     OWNED Tensor *converted =
         TRY(self->dtype == values->dtype ? RETAIN(values) : mt_type_as(values, self));
     TRY(put_values(target, indices, converted, accumulate));
@@ -143,6 +143,7 @@ static Tensor *nonzero(Tensor *self) {
  */
 
 /* op nonzero.as_tuple(Tensor self, *, bool as_tuple) -> object
+ *   forms: function method out
  */
 static PyObject *nonzero_as(Tensor *self, bool as_tuple) {
     return as_tuple ? (PyObject *)mt_where_positions(self) : (PyObject *)mt_nonzero(self);

@@ -74,7 +74,7 @@ static Tensor *scaled(Tensor *source, Scalar alpha) {
  */
 static Tensor *index_add(Tensor *self, int64_t dim, Tensor *index, Tensor *source, Scalar alpha,
                          Into into) {
-    OWNED Tensor *target = TRY(begin_write(self, into));
+    OWNED Tensor *target = TRY(begin_write(self, FORMAT_CONTIGUOUS, into));
     ACCESS(access, "index_add", self->ndim > 1 ? PyExc_RuntimeError : PyExc_IndexError);
     TRY(access_vector(&access, target, index, dim));
     TRY(check_source(&access, self, source, PyExc_RuntimeError));
@@ -92,7 +92,7 @@ static Tensor *index_add(Tensor *self, int64_t dim, Tensor *index, Tensor *sourc
  *   d source: reshape(index_select(grad, dim, index), source.shape)
  */
 static Tensor *index_copy(Tensor *self, int64_t dim, Tensor *index, Tensor *source, Into into) {
-    OWNED Tensor *target = TRY(begin_write(self, into));
+    OWNED Tensor *target = TRY(begin_write(self, FORMAT_CONTIGUOUS, into));
     ACCESS(access, "index_copy", PyExc_IndexError);
     TRY(access_vector(&access, target, index, dim));
     TRY(check_source(&access, self, source, PyExc_IndexError));
@@ -106,7 +106,7 @@ static Tensor *fill_slices(Tensor *self, int64_t dim, Tensor *index, Tensor *val
         return fail(PyExc_RuntimeError,
                     "index_fill(): Index has to be a vector/scalar, but its shape is %s",
                     SHAPE_TEXT(index));
-    OWNED Tensor *target = TRY(begin_write(self, into));
+    OWNED Tensor *target = TRY(begin_write(self, FORMAT_PRESERVE, into));
     ACCESS(access, "index_fill", PyExc_IndexError);
     TRY(access_vector(&access, target, index, dim));
     access.lookup.indexed.from_end = true;
@@ -114,18 +114,8 @@ static Tensor *fill_slices(Tensor *self, int64_t dim, Tensor *index, Tensor *val
     return end_write("index_fill", target, into);
 }
 
-/* op index_fill(Tensor self, int dim, Tensor index, Scalar value) -> Tensor
- *   Sets the slices at the given indices to one value.
- *   forms:   function method inplace
- *   d self:  index_fill(grad, dim, index, 0)
- *   d index: none
- */
-static Tensor *index_fill(Tensor *self, int64_t dim, Tensor *index, Scalar value, Into into) {
-    OWNED Tensor *number = TRY(number_for("index_fill", value, self));
-    return fill_slices(self, dim, index, number, into);
-}
-
 /* op index_fill.tensor(Tensor self, int dim, Tensor index, Tensor value) -> Tensor
+ *   Sets the slices at the given indices to one value.
  *   forms:   function method inplace
  *   d self:  index_fill(grad, dim, index, 0)
  *   d index: none
@@ -138,7 +128,20 @@ static Tensor *index_fill_tensor(Tensor *self, int64_t dim, Tensor *index, Tenso
                     "index_fill only supports a 0-dimensional value tensor, but got tensor with %d "
                     "dimension(s).",
                     value->ndim);
-    OWNED Tensor *number = TRY(mt_to_dtype(value, self->dtype, false, false, FORMAT_NONE));
+    Scalar given;
+    if (value->device.type == DEVICE_CPU) // elsewhere the check would make the host wait
+        TRY(read_scalar(value, &given) && check_scalar_fits("index_fill", given, self->dtype));
+    OWNED Tensor *number = TRY(mt_to(value, self->device, self->dtype, true, false, FORMAT_NONE));
+    return fill_slices(self, dim, index, number, into);
+}
+
+/* op index_fill(Tensor self, int dim, Tensor index, Scalar value) -> Tensor
+ *   forms:   function method inplace
+ *   d self:  index_fill(grad, dim, index, 0)
+ *   d index: none
+ */
+static Tensor *index_fill(Tensor *self, int64_t dim, Tensor *index, Scalar value, Into into) {
+    OWNED Tensor *number = TRY(number_for("index_fill", value, self));
     return fill_slices(self, dim, index, number, into);
 }
 

@@ -96,4 +96,16 @@ static Tensor *narrow(Tensor *self, int64_t dim, int64_t start, int64_t length) 
     return mt_slice(self, dim, start, start + length, 1);
 }
 
+/* op narrow.from_tensor(Tensor self, int dim, Tensor start, int length) -> Tensor
+ */
+static Tensor *narrow_from_tensor(Tensor *self, int64_t dim, Tensor *start, int64_t length) {
+    if (start->ndim || !is_integer(start->dtype))
+        return fail(PyExc_RuntimeError,
+                    "narrow(): start must be an 0-dim integral Tensor, but got %s of shape %s",
+                    dtype_name(start->dtype), SHAPE_TEXT(start));
+    Scalar first;
+    TRY(read_scalar(start, &first));
+    return narrow(self, dim, first.integer, length);
+}
+
 #include "generated/ops/shape/slice.inc"

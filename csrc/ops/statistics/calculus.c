@@ -30,8 +30,10 @@ static Tensor *laid_along(Tensor *vector, int64_t dim, int64_t ndim) {
  *   The slope of the parabola through three neighbours, from Newton's divided differences.
  *   forms:      none
  *   let chords: diff(f, 1, dim) / h
- *   let bends:  diff(chords, 1, dim) / (earlier(h, dim) + later(h, dim))
- *   let inner:  earlier(chords, dim) + earlier(h, dim) * bends
+ *   let spans:  earlier(h, dim) + later(h, dim)
+ *   let bends:  diff(chords, 1, dim) / spans
+ *   let inner:  earlier(chords, dim) * (later(h, dim) / spans)
+ *               + later(chords, dim) * (earlier(h, dim) / spans)
  *   let first:  narrow(chords, dim, 0, 1)
  *   let last:   narrow(chords, dim, -1, 1)
  *   is:         cat([first, inner, last], dim) if edge_order == 1
@@ -52,8 +54,9 @@ static Tensor *slopes_at(Tensor *f, Tensor *x, int dim, int64_t edge_order) {
                     "gradient expected each element of spacing to have one dimension, with a "
                     "coordinate for each sample, but got shape %s for dimension %d of shape %s",
                     SHAPE_TEXT(x), dim, SHAPE_TEXT(f));
-    OWNED Tensor *wide = TRY(widened(x));
+    OWNED Tensor *wide = TRY(is_inexact(x->dtype) ? widened(x) : mt_long(x, FORMAT_NONE));
     OWNED Tensor *steps = TRY(mt_diff(wide, 1, 0, NULL, NULL));
+    REPLACE(steps, TRY(mt_type_as(steps, f)));
     OWNED Tensor *h = TRY(laid_along(steps, dim, f->ndim));
     return mt__uneven_slopes(f, h, dim, edge_order);
 }

@@ -156,3 +156,33 @@ row(
     gradients=1,
     errors=[case(T(2, 4), "sum", lengths=LENGTHS, axis=1), case(T(5), "sum"), case(T(5), "x")],
 )
+
+ORDERS = (0, 0.5, 1, 2, 3, inf)
+TWINS = T(values=[[1, 2], [1, 2], [1, -3]])
+row(
+    "cdist",
+    *(case(T(2, 1, 3, 5), T(2, 4, 5), p) for p in ORDERS),
+    *(case(T(2, 37), T(3, 37), p) for p in (1, 2)),
+    *(case(TWINS, TWINS, p) for p in (0.5, 1, 2, inf)),
+    case(T(26, 3), T(2, 2, 3, low=5, high=9)),
+    case(T(2, 0), T(3, 0)),
+    case(T(0, 2), T(3, 2)),
+    dtypes=WIDE,
+    gradients=1,
+    errors=[
+        case(T(3), T(3)),
+        case(T(3, 2), T(3, 3)),
+        case(T(3, 2), T(3, 2), -1),
+        case(T(3, 2), T(3, 2, dtype="float64")),
+        case(T(3, 2), T(3, 2), compute_mode="fast"),
+    ],
+)
+row(
+    "pdist",
+    *(case(T(5, 18), p) for p in ORDERS),
+    case(TWINS),
+    case(T(1, 2)),
+    dtypes=WIDE,
+    gradients=1,
+    errors=[case(T(3)), case(T(3, 2), -1), case(T(3, 2, dtype="int64"))],
+)

@@ -1,0 +1,12 @@
+// What the distance kernels and their operators share.
+#pragma once
+
+#include "core/common.h"
+
+enum { DISTANCE_LANES = 16 }; // independent sums, which a compiler may keep in vectors
+
+// Where the pair of two different points of `count` is in the list of those above the diagonal.
+INLINE int64_t condensed_place(int64_t i, int64_t j, int64_t count) {
+    int64_t low = i < j ? i : j, high = i < j ? j : i;
+    return low * (2 * count - low - 3) / 2 + high - 1;
+}
