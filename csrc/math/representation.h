@@ -26,7 +26,7 @@ POINTWISE(ldexp, cplx z, cplx n) {
  *   d:      none
  */
 POINTWISE(_binary_exponent, real x) {
-    return x != 0 && mt_abs(x) < INFINITY ? mt_ilogb((double)x) + 1 : 0;
+    return x != 0 && mt_abs(x) < INFINITY ? mt_logb((double)x) + 1 : 0;
 }
 
 /* op _nextafter(Tensor self, Tensor other, float epsilon, float smallest, float largest) -> Tensor

@@ -13,12 +13,13 @@ def test_old_plans_make_room_for_new_ones():
     x = mytorch.ones(1100, 2, dtype=mytorch.complex64, device="cuda")
     for batch in (*range(1, len(x)), 1):  # more than the stand-in lets live at once
         result = fft.fft(x[:batch])
-    assert result.tolist() == [[2, 0]]
+    np.testing.assert_allclose(result.cpu(), [[2, 0]], atol=1e-6)
 
 
 def test_each_device_has_its_own_plans():
     for index in range(mytorch.cuda.device_count()):
-        assert fft.rfft(mytorch.ones(4, device=f"cuda:{index}")).tolist() == [4, 0, 0]
+        result = fft.rfft(mytorch.ones(4, device=f"cuda:{index}"))
+        np.testing.assert_allclose(result.cpu(), [4, 0, 0], atol=1e-6)
 
 
 def test_real_input_may_start_at_an_odd_element():

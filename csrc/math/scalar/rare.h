@@ -17,7 +17,7 @@
 #define mt_y0(x) y0(x)
 #define mt_y1(x) y1(x)
 #define mt_ldexp(x, n) ldexp(x, n)
-#define mt_ilogb(x) ilogb(x)
+#define mt_logb(x) logb(x)
 
 // (-1)^n, for a whole n.
 INLINE double alternating(double n) { return mt_fmod(n, 2.0) == 0 ? 1 : -1; }

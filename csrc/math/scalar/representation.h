@@ -18,7 +18,7 @@ INLINE double neighbour(double x, double goal, double epsilon, double smallest, 
     if (mt_isinf(x))
         return mt_copysign(largest, x);
     double inner = mt_abs(next) < mt_abs(x) ? next : x; // the gap halves below a power of two
-    double gap = inner == 0 ? 0 : mt_ldexp(epsilon, mt_ilogb(inner));
+    double gap = inner == 0 ? 0 : mt_ldexp(epsilon, (int)mt_logb(inner));
     return mt_copysign(x + mt_copysign(gap > smallest ? gap : smallest, next - x), next);
 }
 
