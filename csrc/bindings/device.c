@@ -2,6 +2,7 @@
 #include "generated/bindings/device.h"
 
 #include "bindings/parser.h"
+#include "cuda/context.h"
 
 /* stub
  * class device:
@@ -171,7 +172,12 @@ MODULE_SETUP(device) { return add_type(module, &DeviceClass); }
 /* def get_default_device() -> device
  *   Where this thread's new tensors go.
  */
-static PyObject *get_default_device(void) { return device_object(device_or_default(NO_DEVICE)); }
+static PyObject *get_default_device(void) {
+    Device device = device_or_default(NO_DEVICE);
+    if (device.type == DEVICE_CUDA && device.index < 0 && cuda_device_count())
+        device.index = (int8_t)cuda_thread.selected;
+    return device_object(device);
+}
 
 /* def set_default_device(Device? device) -> None
  *   Sets where this thread's new tensors go. None means the CPU.

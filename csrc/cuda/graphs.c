@@ -9,6 +9,7 @@ struct ReplayHook {
     Status (*before)(void *context);
     void (*release)(void *context);
     void *context;
+    void (*ended)(void *context);
 };
 
 int cuda_captures_under_way;
@@ -42,9 +43,13 @@ Status cuda_on_replay(CudaCapture *capture, Status (*before)(void *context),
     ReplayHook *hook = malloc(sizeof(ReplayHook));
     if (!hook)
         return out_of_memory(sizeof(ReplayHook));
-    *hook = (ReplayHook){capture->hooks, before, release, context};
+    *hook = (ReplayHook){capture->hooks, before, release, context, NULL};
     capture->hooks = hook;
     return STATUS_OK;
+}
+
+void cuda_on_capture_end(CudaCapture *capture, void (*ended)(void *context)) {
+    capture->hooks->ended = ended;
 }
 
 void *cuda_replay_context(CudaCapture *capture, bool (*matches)(void *context, void *key),
@@ -115,6 +120,9 @@ Status cuda_graph_end(CudaCapture *capture, size_t *node_count) {
     TRY_STATUS(cuda_enter(capture->stream->device));
     capture->capturing = false; // the stream leaves the capture even if that has been spoilt
     cuda_captures_under_way--;
+    for (const ReplayHook *hook = capture->hooks; hook; hook = hook->next)
+        if (hook->ended)
+            hook->ended(hook->context);
     CUgraph graph = NULL;
     TRY_CUDA(driver.cuStreamEndCapture(capture->stream->handle, &graph));
     capture->graph = graph;

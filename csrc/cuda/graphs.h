@@ -36,6 +36,9 @@ static inline CudaCapture *cuda_capture(void) {
 Status cuda_on_replay(CudaCapture *capture, Status (*before)(void *context),
                       void (*release)(void *context), void *context);
 
+// `ended` runs when the capture ends, well or badly. It belongs to the hook that was added last.
+void cuda_on_capture_end(CudaCapture *capture, void (*ended)(void *context));
+
 // The context of a hook with a `before` for which `matches` holds, or NULL.
 void *cuda_replay_context(CudaCapture *capture, bool (*matches)(void *context, void *key),
                           void *key);

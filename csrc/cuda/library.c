@@ -48,7 +48,7 @@ static void search_everywhere(Search *search) {
         return; // the user chose this file, so another must not stand in for it
     if (!search->library->is_driver) {
         const char *packages;
-        for (int i = 0; package_folder && (packages = package_folder(i)); i++) {
+        for (int i = 0; (packages = package_folder(i)); i++) {
             try_folder(search, packages, "/nvidia/cu13/lib");
             try_folder(search, packages, "/nvidia/cudnn/lib");
         }

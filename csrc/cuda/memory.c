@@ -54,15 +54,17 @@ static bool is_uncached(int64_t pool) {
 
 static Bin *find_bin(Stream *stream, int64_t pool, bool large) {
     Heap *heap = &heaps[stream->device];
-    for (Bin *bin = heap->bins; bin; bin = bin->next)
-        if (bin->stream == stream && bin->pool == pool && bin->large == large)
-            return bin;
-    Bin *bin = malloc(sizeof(Bin));
-    if (bin) {
-        *bin = (Bin){.next = heap->bins, .stream = stream, .pool = pool, .large = large};
-        heap->bins = bin;
-    }
-    return bin;
+    Bin **link = &heap->bins, *bin = *link;
+    for (; bin && (bin->stream != stream || bin->pool != pool || bin->large != large); bin = *link)
+        link = &bin->next;
+    if (bin)
+        *link = bin->next;
+    else if ((bin = malloc(sizeof(Bin))))
+        *bin = (Bin){.stream = stream, .pool = pool, .large = large};
+    else
+        return NULL;
+    bin->next = heap->bins; // to the front, ahead of the bins of perhaps hundreds of graphs
+    return heap->bins = bin;
 }
 
 typedef enum { OLDEST_ONLY, ALL_FINISHED, WAIT_FOR_ALL } Effort;

@@ -64,6 +64,17 @@ CudaDevice *device_at(int64_t position) {
  */
 static PyObject *device_count(void) { return PyLong_FromLong(cuda_device_count()); }
 
+/* def check_compiler() -> None
+ *   Raises unless NVRTC can be loaded.
+ *   module: cuda
+ */
+static bool check_compiler(void) {
+    static char no_functions;
+    static Library library = {"NVRTC", "libnvrtc.so.13", &no_functions, .symbols = ""};
+    TRY_OK(library_open(&library));
+    return true;
+}
+
 /* def driver_state() -> tuple[bool, bool, bool]
  *   Whether the driver is started, has a context, and belongs to the parent of a fork.
  *   module: cuda

@@ -62,11 +62,14 @@ static Tensor *pinned_copy(Tensor *self) {
     return RETAIN(result);
 }
 
-/* def pin_memory(Tensor self) -> Tensor
+/* def pin_memory(Tensor self, Device? device=None) -> Tensor
  *   This tensor if it is in page-locked memory, and otherwise a copy that is.
  *   forms: method
  */
-static Tensor *pin_memory(Tensor *self) {
+static Tensor *pin_memory(Tensor *self, Device device) {
+    if (device.type && device.type != DEVICE_CUDA)
+        return fail(PyExc_RuntimeError, "pin_memory: cannot pin for %s, only for cuda",
+                    device_text(device).text);
     if (self->device.type != DEVICE_CPU)
         return fail(PyExc_RuntimeError,
                     "cannot pin a tensor on %s: only dense CPU tensors can be pinned",
@@ -74,11 +77,13 @@ static Tensor *pin_memory(Tensor *self) {
     return is_page_locked(self) ? RETAIN(self) : mt__pin_memory(self);
 }
 
-/* def is_pinned(Tensor self) -> bool
+/* def is_pinned(Tensor self, Device? device=None) -> bool
  *   Whether the data is in page-locked memory, which a GPU can copy while the host goes on.
  *   forms: method
  */
-static PyObject *is_pinned(Tensor *self) { return PyBool_FromLong(is_page_locked(self)); }
+static PyObject *is_pinned(Tensor *self, Device device) {
+    return PyBool_FromLong(is_page_locked(self) && (!device.type || device.type == DEVICE_CUDA));
+}
 
 /* def cuda(Tensor self, Device? device=None, bool non_blocking=False, *,
  *          MemoryFormat? memory_format=None) -> Tensor

@@ -65,8 +65,25 @@ static Tensor *copy_(Tensor *self, Tensor *other, bool non_blocking) {
     return RETAIN(self);
 }
 
-/* op fill_(Tensor! self, Scalar value) -> Tensor
+// This comes first: the other overload would read a GPU's value, and wait for it.
+
+/* op fill_.tensor(Tensor! self, Tensor value) -> Tensor
  *   Sets every element to the value.
+ *   forms: function method
+ */
+static Tensor *fill_tensor_(Tensor *self, Tensor *value) {
+    if (value->ndim)
+        return fail(
+            PyExc_RuntimeError,
+            "fill_ only supports 0-dimension value tensor but got tensor with %d dimensions.",
+            value->ndim);
+    if (value->device.type != DEVICE_CPU || needs_grad(value))
+        return mt_copy_(self, value, false);
+    Scalar number;
+    return read_scalar(value, &number) ? mt_fill_(self, number) : NULL;
+}
+
+/* op fill_(Tensor! self, Scalar value) -> Tensor
  *   forms: function method
  *   bits:  kept
  *   d:     none
@@ -84,18 +101,6 @@ static Tensor *fill_(Tensor *self, Scalar value) {
     target->conj = target->neg = false;
     value = self->conj ? scalar_conj(value) : value;
     return run_fill(target, self->neg ? scalar_neg(value) : value) ? RETAIN(self) : NULL;
-}
-
-/* op fill_.tensor(Tensor! self, Tensor value) -> Tensor
- *   forms: function method
- */
-static Tensor *fill_tensor_(Tensor *self, Tensor *value) {
-    if (value->ndim)
-        return fail(
-            PyExc_RuntimeError,
-            "fill_ only supports 0-dimension value tensor but got tensor with %d dimensions.",
-            value->ndim);
-    return mt_copy_(self, value, false);
 }
 
 /* op zero_(Tensor! self) -> Tensor

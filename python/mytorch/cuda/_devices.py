@@ -1,6 +1,7 @@
 """Finding, choosing and describing GPUs."""
 
 import os
+import warnings
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -78,18 +79,30 @@ def _installed_count() -> int | None:
     return count.value
 
 
+@cache
+def _can_compile() -> bool:
+    """Without the `cuda` extra, a program that picks its device must go on running on the CPU."""
+    try:
+        _cuda.check_compiler()
+    except RuntimeError as error:
+        warnings.warn(f"This machine's GPU cannot be used. {error}", stacklevel=3)
+        return False
+    return True
+
+
 def device_count() -> int:
     """How many GPUs are visible. Where it can, it leaves CUDA usable in children of a fork."""
     started, _, forked = _cuda.driver_state()
     count = None if started or forked else _count_without_starting()
-    return _cuda.device_count() if count is None else count
+    count = _cuda.device_count() if count is None else count
+    return count if count and _can_compile() else 0
 
 
 def is_available() -> bool:
-    """Whether there is a usable GPU. If there is none, `init()` raises the reason."""
+    """Whether there is a usable GPU. If there is none, using the device raises the reason."""
     if os.environ.get("PYTORCH_NVML_BASED_CUDA_CHECK") == "1":
         return device_count() > 0
-    return _cuda.device_count() > 0
+    return _cuda.device_count() > 0 and _can_compile()
 
 
 def init() -> None:

@@ -15,9 +15,11 @@ __all__ = [
     "get_per_process_memory_fraction",
     "ipc_collect",
     "max_memory_allocated",
+    "max_memory_cached",
     "max_memory_reserved",
     "mem_get_info",
     "memory_allocated",
+    "memory_cached",
     "memory_reserved",
     "memory_stats",
     "memory_stats_as_nested_dict",
@@ -82,6 +84,9 @@ def memory_reserved(device: Any = None) -> int:
 
 def max_memory_reserved(device: Any = None) -> int:
     return _total(device, "reserved_bytes", "peak")
+
+
+memory_cached, max_memory_cached = memory_reserved, max_memory_reserved  # their old names
 
 
 def reset_peak_memory_stats(device: Any = None) -> None:

@@ -64,6 +64,8 @@ class _Conditions:
         self.cache_enabled = mytorch.is_autocast_cache_enabled()
         self.device = mytorch.get_default_device()
         self.rng_state = mytorch.get_rng_state() if preserve_rng_state else None
+        on_gpus = preserve_rng_state and mytorch.cuda.is_initialized()
+        self.gpu_rng_states = mytorch.cuda.get_rng_state_all() if on_gpus else None
 
     @contextlib.contextmanager
     def restored(self) -> Iterator[None]:
@@ -71,6 +73,9 @@ class _Conditions:
             if self.rng_state is not None:
                 stack.callback(mytorch.set_rng_state, mytorch.get_rng_state())
                 mytorch.set_rng_state(self.rng_state)
+            if self.gpu_rng_states is not None:
+                stack.callback(mytorch.cuda.set_rng_state_all, mytorch.cuda.get_rng_state_all())
+                mytorch.cuda.set_rng_state_all(self.gpu_rng_states)
             for kind, state in self.autocast.items():
                 if state != _autocast_state(kind):
                     stack.enter_context(mytorch.amp.autocast(kind, *state, self.cache_enabled))

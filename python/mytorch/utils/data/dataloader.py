@@ -322,7 +322,7 @@ class _MultiProcessingDataLoaderIter(_BaseDataLoaderIter):
 
     def _next_data(self) -> Any:
         try:
-            return self._pool.next_batch()
+            return self._pool.next_batch(self._pin_memory)
         except StopIteration:
             if not self._persistent_workers:
                 self._shutdown_workers()

@@ -126,12 +126,12 @@ class Channel:
         self._socket.close()
 
 
-def unpack(source: Any) -> Any:
+def unpack(source: Any, pinned: bool = False) -> Any:
     """Reads and closes what `Channel.receive` returned."""
     with source:
         source.seek(0)
         tensors = [
-            mytorch.empty_strided(shape, strides, dtype=dtype, device="cpu")
+            mytorch.empty_strided(shape, strides, dtype=dtype, device="cpu", pin_memory=pinned)
             for shape, strides, dtype in pickle.load(source)
         ]
         for tensor in tensors:

@@ -89,15 +89,15 @@ class Pool:
         for worker in self.workers * self._prefetch:
             self._ask(worker)
 
-    def next_batch(self) -> Any:
-        """Raises StopIteration at the end of the epoch."""
+    def next_batch(self, pinned: bool) -> Any:
+        """Raises StopIteration at the end of the epoch. Tensors may arrive `pinned`."""
         while busy := [worker for worker in self._turns if worker.owed]:
             worker, message = self._receive(busy[:1] if self._in_order else busy)
             self._turns.remove(worker)
             self._turns.append(worker)
             reply = None
             try:
-                reply = unpack(message)
+                reply = unpack(message, pinned)
             finally:
                 if reply is not Notice.END_OF_STREAM:
                     self._ask(worker)
