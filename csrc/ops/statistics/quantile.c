@@ -1,6 +1,7 @@
 // Values at fractional ranks.
 #include "generated/ops/statistics/quantile.h"
 
+#include "ops/random/generator.h"
 #include "ops/reductions/reduction.h"
 
 /* op _quantile_ranks(Tensor sorted, Tensor q, bool skip_nan) -> Tensor
@@ -21,24 +22,13 @@
  *              else lerp(below, above, to(frac(ranks), sorted.dtype))
  */
 
-/* op _are_fractions(Tensor q) -> Tensor
- *   forms: none
- *   is:    all((q >= 0) & (q <= 1))
- */
-
 static bool check_fractions(const char *name, const Tensor *self, Tensor *q) {
     if (q->ndim > 1 || !(q->wrapped ? !is_complex(q->dtype) : q->dtype == self->dtype))
         return fail(PyExc_RuntimeError,
                     "%s() q must be a real number, or a scalar or 1D tensor of the same dtype as "
                     "the input tensor (%s), but got %s of shape %s",
                     name, dtype_name(self->dtype), dtype_name(q->dtype), SHAPE_TEXT(q));
-    if (q->device.type != DEVICE_CPU) // a GPU would wait; there a bad rank faults as an index
-        return true;
-    Scalar valid;
-    OWNED Tensor *verdict = TRY(mt__are_fractions(q));
-    TRY(read_scalar(verdict, &valid));
-    return valid.integer ||
-           fail(PyExc_RuntimeError, "%s() q values must be in the range [0, 1]", name);
+    return check_values(q, 0, 1, "quantile() q values must be in the range [0, 1]");
 }
 
 static Tensor *quantiles(const char *name, Tensor *self, Tensor *q, OptionalInt dim, bool keepdim,
