@@ -17,9 +17,11 @@ void philox_release(Philox *philox) {
         free(philox);
 }
 
-// What a captured graph draws from one stream.
+// What a captured graph draws from one stream. The offset moves during the capture, so that saving
+// and restoring the state works there as a checkpoint needs, and it is put back afterwards.
 typedef struct {
     Philox *philox;
+    uint64_t seed, first; // the state at the first captured draw
     uint64_t used;
     uint64_t *start; // on the device: the seed and offset of the present replay
 } Share;
@@ -30,6 +32,12 @@ static Status start_replay(void *context) {
     TRY_STATUS(cuda_write(share->start, start, sizeof start));
     share->philox->offset += share->used;
     return STATUS_OK;
+}
+
+static void rewind_stream(void *context) {
+    const Share *share = context;
+    if (share->philox->seed == share->seed)
+        share->philox->offset = share->first;
 }
 
 static void release_share(void *context) {
@@ -46,25 +54,31 @@ static Status add_share(CudaCapture *capture, Philox *philox, Share **added) {
     Share *share = *added = malloc(sizeof *share);
     if (!share)
         return out_of_memory(sizeof *share);
-    *share = (Share){philox, 0, start};
+    *share = (Share){philox, philox->seed, philox->offset, 0, start};
     philox->references++;
     Status status = cuda_on_replay(capture, start_replay, release_share, share);
-    if (status != STATUS_OK)
+    if (status == STATUS_OK)
+        cuda_on_capture_end(capture, rewind_stream);
+    else
         release_share(share);
     return status;
 }
 
 Status philox_ticket(Philox *philox, Ticket *ticket) {
     CudaCapture *capture = cuda_capture();
-    if (!capture) {
-        *ticket = (Ticket){philox->seed, philox->offset, NULL};
-        philox->offset += PHILOX_STEP;
-        return STATUS_OK;
-    }
-    Share *share = cuda_replay_context(capture, draws_from, philox);
-    if (!share)
+    Share *share = capture ? cuda_replay_context(capture, draws_from, philox) : NULL;
+    if (capture && !share)
         TRY_STATUS(add_share(capture, philox, &share));
-    *ticket = (Ticket){0, share->used, share->start};
-    share->used += PHILOX_STEP;
+    *ticket = (Ticket){philox->seed, philox->offset, NULL};
+    philox->offset += PHILOX_STEP;
+    if (!share)
+        return STATUS_OK;
+    if (philox->seed != share->seed || ticket->offset < share->first)
+        return kernel_error(
+            STATUS_RUNTIME_ERROR,
+            "a generator cannot be seeded again between draws that a CUDA graph captures");
+    *ticket = (Ticket){0, ticket->offset - share->first, share->start};
+    if (philox->offset - share->first > share->used)
+        share->used = philox->offset - share->first;
     return STATUS_OK;
 }

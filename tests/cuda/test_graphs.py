@@ -160,7 +160,7 @@ def test_each_replay_draws_fresh_numbers():
     assert [graph.replay() or drawn.tolist() for _ in range(2)] == expected
 
 
-@pytest.mark.parametrize("captured", [False])
+@pytest.mark.parametrize("captured", [False, True])
 def test_a_checkpoint_draws_the_same_numbers_again(captured):
     x, graph = ones(64).requires_grad_(), cuda.CUDAGraph()
     with cuda.graph(graph) if captured else contextlib.nullcontext():
