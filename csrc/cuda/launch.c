@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #include "cuda/compile.h"
-#include "cuda/context.h"
+#include "cuda/faults.h"
+#include "cuda/graphs.h"
 
 enum { BUCKETS = 4096, LONGEST_SIDE = 65535 };
 
@@ -58,6 +59,19 @@ static Status find_function(const Program *program, CUfunction *function) {
     return STATUS_OK;
 }
 
+// With NVIDIA's switch for debugging, a fault is raised by the operator that caused it.
+static Status finish_if_blocking(void) {
+    static int blocking = -1;
+    if (UNLIKELY(blocking < 0)) {
+        const char *value = getenv("CUDA_LAUNCH_BLOCKING");
+        blocking = value && strcmp(value, "1") == 0;
+    }
+    if (LIKELY(!blocking) || cuda_capture())
+        return STATUS_OK;
+    TRY_CUDA(driver.cuStreamSynchronize(cuda_stream()));
+    return cuda_check_faults(cuda_device()->index);
+}
+
 Status cuda_launch(const Program *program, Grid grid, int threads, const void *arguments) {
     if (grid.x == 0)
         return STATUS_OK;
@@ -71,5 +85,5 @@ Status cuda_launch(const Program *program, Grid grid, int threads, const void *a
     TRY_CUDA(driver.cuLaunchKernel(function, (unsigned)grid.x, (unsigned)max_int(grid.y, 1),
                                    (unsigned)max_int(grid.z, 1), (unsigned)threads, 1, 1, 0,
                                    cuda_stream(), parameters, NULL));
-    return STATUS_OK;
+    return finish_if_blocking();
 }

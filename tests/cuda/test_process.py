@@ -115,3 +115,15 @@ def test_a_gpu_without_the_cuda_extra_is_not_offered(standin, tmp_path):
     """
     output = output_of(program, MYTORCH_CUDA_LIBRARIES=str(tmp_path))
     assert output.startswith("False 0 This machine's GPU cannot be used. NVRTC")
+
+
+@pytest.mark.cuda
+def test_launch_blocking_raises_in_the_operator():
+    program = """
+    x = mytorch.zeros(2, dtype=mytorch.int64, device="cuda")
+    try:
+        x // x
+    except RuntimeError as error:
+        print(error)
+    """
+    assert "ZeroDivisionError" in output_of(program, CUDA_LAUNCH_BLOCKING="1")
