@@ -21,7 +21,8 @@ enum { SUM_UNSPLIT, SUM_IN_FLOAT32, SUM_IN_ANY_TYPE };
     X(efficient_attention, true)                                                                   \
     X(flash_attention, true)                                                                       \
     X(cudnn_attention, true)                                                                       \
-    X(scratch_bytes, 128 << 20) /* of a block of patches or attention scores on a GPU */
+    X(small_attention_work, 1 << 24) /* the most multiplications in its scores */                  \
+    X(scratch_bytes, 128 << 20)      /* of a block of patches or attention scores on a GPU */
 
 #define SWITCH_FIELD(name, initial) int name;
 typedef struct {

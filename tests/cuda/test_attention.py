@@ -12,6 +12,12 @@ pytestmark = pytest.mark.cuda
 needs_cudnn = pytest.mark.skipif("(mytorch.backends.cudnn.version() or 0) < 91600")
 
 
+@pytest.fixture(autouse=True)
+def _nothing_is_small():
+    with switched(small_attention_work=0):
+        yield
+
+
 def operands(dtype, batch=2, heads=4, key_heads=4, queries=9, keys=16, width=8, value_width=8):
     return (
         draw(batch, heads, queries, width, dtype=dtype),
@@ -94,14 +100,39 @@ def test_a_mask_in_the_dtype_of_the_queries():
     compare(attention(draw(9, 16).half()), *operands(mytorch.float16), differentiate=True)
 
 
-@pytest.mark.parametrize("scratch_bytes", [1000, 1 << 20])
-def test_dropout_is_that_of_the_composed_form(scratch_bytes):
+@pytest.mark.parametrize("dtype", [mytorch.float32, mytorch.float16])
+@pytest.mark.parametrize("case", FUSED | PLAIN)
+def test_small_problems(case, dtype):
+    sizes, options = (FUSED | PLAIN)[case]
+    with switched(small_attention_work=1 << 24):
+        compare(attention(**options), *operands(dtype, **sizes), differentiate=True)
+
+
+def test_small_problem_with_wide_heads_and_a_broadcast_gradient():
+    inputs = operands(mytorch.float32, batch=1, heads=2, key_heads=1, width=36, value_width=64)
+    with switched(small_attention_work=1 << 24):
+        compare(lambda *qkv: attention()(*qkv).sum(-1), *inputs, differentiate=True)
+
+
+def test_a_small_problem_takes_three_launches(standin):
+    packed = draw(2, 6, 3, 2, 8).cuda().requires_grad_()
+    qkv, grad = packed.permute(2, 0, 3, 1, 4).unbind(), draw(2, 2, 6, 8).cuda()
+    before = standin.count("launches")
+    with switched(small_attention_work=1 << 24):
+        mytorch.autograd.grad(attention(causal=True)(*qkv), qkv, grad)
+    assert standin.count("launches") == before + 3
+
+
+@pytest.mark.parametrize(
+    "switches", [{}, {"scratch_bytes": 1000}, {"small_attention_work": 1 << 24}]
+)
+def test_dropout_is_that_of_the_composed_form(switches):
     def attend(*qkv):
         mytorch.manual_seed(0)
         return F.scaled_dot_product_attention(*qkv, dropout_p=0.3, is_causal=True)
 
     inputs = operands(mytorch.float32)
-    with switched(scratch_bytes=scratch_bytes):
+    with switched(**switches):
         fused = results(attend, inputs, "cuda", differentiate=True)
     with sdpa_kernel(SDPBackend.MATH):
         composed = results(attend, inputs, "cuda", differentiate=True)
@@ -113,6 +144,17 @@ def test_dropout_is_that_of_the_composed_form(scratch_bytes):
 def test_deterministic_mode_keeps_the_backward_pass_from_cudnn():
     with switched(deterministic=True), cudnn_activity() as activity:
         compare(attention(), *operands(mytorch.float16), differentiate=True)
+    assert activity["runs"] == 1
+
+
+@needs_cudnn
+def test_cudnn_differentiates_what_our_kernel_computed():
+    def attend(*qkv):
+        with switched(small_attention_work=1 << 24):
+            return attention()(*qkv)
+
+    with cudnn_activity() as activity:
+        compare(attend, *operands(mytorch.float16), differentiate=True)
     assert activity["runs"] == 1
 
 

@@ -1,11 +1,13 @@
-// Attention runs on cuDNN where that is safe, and else as matrix products.
+// Attention runs in one kernel if it is small, on cuDNN where that is safe, and else as products.
 #include "generated/cuda/attention/attention.h"
 
 #include "cuda/attention/job.h"
 
 static Status run_job(const AttentionJob *job) {
     bool done = false;
-    TRY_STATUS(attend_with_cudnn(job, &done));
+    TRY_STATUS(attend_if_small(job, &done));
+    if (!done)
+        TRY_STATUS(attend_with_cudnn(job, &done));
     return done ? STATUS_OK : attend_with_gemm(job);
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     Out grad_query, grad_key, grad_value;
 } AttentionJob;
 
-// `done` stays false if cuDNN is absent or switched off, or declines.
+// `done` stays false if the job does not suit the algorithm, or cuDNN is absent or switched off.
+Status attend_if_small(const AttentionJob *job, bool *done);
 Status attend_with_cudnn(const AttentionJob *job, bool *done);
 Status attend_with_gemm(const AttentionJob *job);

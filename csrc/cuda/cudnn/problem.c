@@ -14,6 +14,12 @@ Cudnn cudnn;
 CudnnCounts cudnn_counts;
 static Library library = LIBRARY("cuDNN", "libcudnn.so.9", cudnn, CUDNN_FUNCTIONS);
 
+// cuDNN compiles its attention with NVRTC, which in a wheel cannot find its own built-ins.
+static Library compiler = {.title = "NVRTC",
+                           .file = "libnvrtc.so.13",
+                           .symbols = "",
+                           .companion = "libnvrtc-builtins.so.13*"};
+
 // One handle serves every thread, as calls are made under the GIL.
 static struct {
     cudnnHandle_t handle;
@@ -285,7 +291,8 @@ static COLD Status choose_plan(const CudnnProblem *problem, bool capturing, Choi
     CUDA_BESIDE_CAPTURE;
     __attribute__((cleanup(release_search))) Search search = {
         problem, capturing ? 0 : problem->key.timed,
-        .reason = {"no engine has the required precision and determinism"}};
+        .reason = {"no engine serves it with the required precision and determinism"}};
+    TRY_STATUS(library_open(&compiler));
     cudnn_counts.searches++;
     TRY_STATUS(search_plans(&search));
     if (!search.tried) {

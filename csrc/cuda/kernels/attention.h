@@ -3,7 +3,7 @@
 
 #include "core/common.h"
 
-// Where the rows of a block lie in an array of [batch, heads, queries, keys].
+// Where some rows lie in an array of [batch, heads, rows, columns].
 typedef struct {
     void *data; // NULL if absent
     int64_t strides[4];
