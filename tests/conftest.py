@@ -6,6 +6,10 @@ import mytorch  # before PyTorch loads, so that it chooses the OpenMP wait polic
 from cuda import standin as stand_in
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "main_dtype: checks an operator in its row's first dtype")
+
+
 def pytest_addoption(parser):
     parser.addoption("--shard", default="1/1", metavar="K/N", help="run one of N fixed parts")
 

@@ -68,7 +68,7 @@ part_sanitize() {
     export MYTORCH_NO_CUDA_MEMORY_CACHING=1 MYTORCH_TEST_DEVICE=cuda
     within_limit "${sanitizer[@]}" "${pytest[@]}" tests/cuda/test_training.py || status=$?
     within_limit "${sanitizer[@]}" "${pytest[@]}" tests/ops/test_operators.py \
-        -k 'values-float32 or gradients-float32' || status=$?
+        -m main_dtype || status=$?
     return $status
 }
 

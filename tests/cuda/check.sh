@@ -26,7 +26,8 @@ if [ "$scope" = sample ]; then
     "$python" -m tests.cuda.compile_check --record "$record" --sample || status=1
 else
     on_stand_in -m cuda tests
-    operators -k 'float32 or errors'
+    operators -m main_dtype
+    operators -m 'not main_dtype' --shard 1/12
     "$python" -m tests.cuda.compile_check --record "$record" || status=1
 fi
 exit $status

@@ -21,6 +21,9 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 # Rows with a result that is on the CPU wherever the arguments are.
 TO_THE_HOST = {"cpu"}
+# Fake tensors skip the kernel, so they cannot tell of one that calls autocast operators, or whose
+# result dtypes differ by device.
+UNKNOWN_TO_FAKES = {"F.affine_grid", "affine_grid_generator", "native_batch_norm", "trace"}
 
 
 def find(lib, row):
@@ -287,20 +290,24 @@ def checks_of(row):
         yield check_forms, first
     if row.meta and DEVICE == "cpu":
         yield check_meta, first
-    if "float32" in row.dtypes:
-        yield check_autocast if DEVICE == "cpu" else check_cuda_autocast, "float32"
+    if "float32" in row.dtypes and DEVICE == "cpu":
+        yield check_autocast, "float32"
+    elif "float32" in row.dtypes and row.name not in UNKNOWN_TO_FAKES:
+        yield check_cuda_autocast, "float32"
     if row.errors:
         yield check_errors, first
 
 
-@pytest.mark.parametrize(
-    ("row", "check", "dtype"),
-    [
-        pytest.param(row, check, dtype, id=f"{row.name}-{check.__name__[6:]}-{dtype}")
-        for row in ROWS
-        for check, dtype in checks_of(row)
-    ],
-)
+def parameters():
+    for row in ROWS:
+        for check, dtype in checks_of(row):
+            is_main = dtype == row.dtypes[0] and check is not check_cuda_autocast
+            marks = [pytest.mark.main_dtype] * is_main
+            name = f"{row.name}-{check.__name__[6:]}-{dtype}"
+            yield pytest.param(row, check, dtype, id=name, marks=marks)
+
+
+@pytest.mark.parametrize(("row", "check", "dtype"), list(parameters()))
 def test_operator_matches_pytorch(row, check, dtype):
     check(row, dtype)
 
