@@ -64,7 +64,6 @@ def test_gain_matches_pytorch(name):
         (lambda: init.dirac_(mytorch.empty(3, 3, 3), 2), ValueError),
         (lambda: init.trunc_normal_(mytorch.empty(3), a=1, b=-1), RuntimeError),
         (lambda: init.orthogonal_(mytorch.empty(3)), ValueError),
-        (lambda: init.orthogonal_(mytorch.empty(3, 3)), NotImplementedError),
     ],
 )
 def test_bad_arguments_are_refused(call, error):

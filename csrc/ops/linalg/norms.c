@@ -180,7 +180,7 @@ static bool is_listed(IntList dim) { return dim.count > 0; }
  *   let inverted: linalg_inv_ex(self)
  *   let product:  _matrix_norm(self, order, -2, -1, False)
  *                 * _matrix_norm(inverted[0], order, -2, -1, False)
- *   is: sum(abs(detach(self)), [-2, -1]) if self.numel == 0
+ *   is: zeros(batch_of(self), dtype=real_dtype(self.dtype), device=self.device) if self.numel == 0
  *       else select(values, -1, 0) / select(values, -1, -1) if order == 2
  *       else select(values, -1, -1) / select(values, -1, 0) if order == -2
  *       else sum(values, -1) * sum(reciprocal(values), -1) if order == NUCLEAR

@@ -39,8 +39,18 @@ static Tensors *decompose(Tensor *a, bool full, bool with_vectors, SvdDriver dri
     OWNED Tensor *info = TRY(blank_info(batch, a->device));
     if (a->numel)
         TRY(run_singular_values(work, values, u, vh, info, driver));
-    TRY(check_info("linalg.svd", info, FAILURE_SINGULAR_VALUES));
-    return PACK(u, values, vh);
+    return PACK(u, values, vh, info);
+}
+
+// Some drivers take no wide matrix, so they get its transpose.
+static Tensors *decompose_any(Tensor *a, bool full, bool with_vectors, SvdDriver driver) {
+    if (rows_of(a) >= columns_of(a) || driver == SVD_DEFAULT || driver == SVD_GESVDJ)
+        return decompose(a, full, with_vectors, driver);
+    OWNED Tensor *tall = TRY(mt_mT(a));
+    OWNED Tensors *parts = TRY(decompose(tall, full, with_vectors, driver));
+    OWNED Tensor *u = with_vectors ? TRY(mt_mT(tensors_at(parts, 2))) : NULL;
+    OWNED Tensor *vh = with_vectors ? TRY(mt_mT(tensors_at(parts, 0))) : NULL;
+    return PACK(u, tensors_at(parts, 1), vh, tensors_at(parts, 3));
 }
 
 /* op _svd(Tensor A, bool full, bool with_vectors, int driver)
@@ -53,13 +63,14 @@ static Tensors *decompose(Tensor *a, bool full, bool with_vectors, SvdDriver dri
  *                    narrow(U, -1, 0, k), S, narrow(Vh, -2, 0, k))
  */
 static Tensors *svd(Tensor *a, bool full, bool with_vectors, int64_t driver) {
-    if (rows_of(a) >= columns_of(a) || driver == SVD_DEFAULT || driver == SVD_GESVDJ)
-        return decompose(a, full, with_vectors, (SvdDriver)driver);
-    OWNED Tensor *tall = TRY(mt_mT(a));
-    OWNED Tensors *parts = TRY(decompose(tall, full, with_vectors, (SvdDriver)driver));
-    OWNED Tensor *u = with_vectors ? TRY(mt_mT(tensors_at(parts, 2))) : NULL;
-    OWNED Tensor *vh = with_vectors ? TRY(mt_mT(tensors_at(parts, 0))) : NULL;
-    return PACK(u, tensors_at(parts, 1), vh);
+    OWNED Tensors *parts = TRY(decompose_any(a, full, with_vectors, (SvdDriver)driver));
+    if (TRY_INT(any_set(tensors_at(parts, 3)))) {
+        // A GPU's default is Jacobi's method, which is faster but may run out of sweeps.
+        if (driver == SVD_DEFAULT && a->device.type == DEVICE_CUDA)
+            REPLACE(parts, TRY(decompose_any(a, full, with_vectors, SVD_GESVD)));
+        TRY(check_info("linalg.svd", tensors_at(parts, 3), FAILURE_SINGULAR_VALUES));
+    }
+    return PACK(tensors_at(parts, 0), tensors_at(parts, 1), tensors_at(parts, 2));
 }
 
 static Tensors *checked_svd(const char *name, Tensor *a, bool full, bool with_vectors,

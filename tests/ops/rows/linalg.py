@@ -284,10 +284,12 @@ older("frobenius_norm", case(U(3, 4), 1), case(U(3, 2, 4), (0, 2), True))
 linalg(
     "cond",
     *each(A, OBLONG),
-    *(case(A(2, 3, 3), order) for order in ORDERS),
+    *(case(A(2, 3, 3), order) for order in (-2, "nuc")),
     errors=[case(U(2, 3), 1), case(U(2, 2), 3)],
     slack=10,
 )
+# PyTorch's backward fails for the orders that need an inverse.
+linalg("cond", *(case(A(2, 3, 3), order) for order in ORDERS), case(SINGULAR, 1), gradients=0)
 
 linalg(
     "matrix_power",
