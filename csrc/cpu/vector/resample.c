@@ -21,12 +21,13 @@ typedef struct {
     int64_t stride, taps; // the length of a row of weights, and the greatest count
 } Axis;
 
-// How BLOCK neighbours with one channel are computed.
+// How the pass along the width works. The middle three take BLOCK neighbours with one channel.
 typedef enum {
     ONE_BY_ONE,
     FROM_ONE_VECTOR,  // for each tap, all their inputs lie within a vector,
     FROM_TWO_VECTORS, // or within two;
     ALONG_TAPS,       // otherwise vectors run along each output's taps
+    BYTE_PIXELS,      // up to 4 channels of bytes, with 16-bit weights
 } Method;
 
 typedef struct {
@@ -40,6 +41,7 @@ typedef struct {
     Method method;
     const int32_t *blocks; // for each BLOCK outputs, `block_size` words in the method's order
     int64_t block_size;
+    int dropped_bits; // from the weights of BYTE_PIXELS, whose blocks are those of one output
 } Job;
 
 INLINE int64_t first_of(const Axis *axis, int64_t i) {
@@ -69,6 +71,49 @@ static void narrow_row(void *restrict row, const void *restrict wide, DType dtyp
             ((uint8_t *)row)[i] = (uint8_t)((const int32_t *)wide)[i];
 }
 
+// The pass along the width, straight from the bytes of row `index`. False if it does not apply.
+static bool across_bytes(void *target UNUSED, const Job *job UNUSED, int64_t index UNUSED) {
+#ifdef __AVX2__
+    const int64_t channels = job->plan.channels, length = job->plan.out[WIDTH],
+                  size = job->block_size;
+    const char *row = job->in + index * job->plan.in[WIDTH] * channels;
+    if (job->method != BYTE_PIXELS ||
+        (job->plan.in[WIDTH] + job->slack) * channels > job->in_end - row)
+        return false;
+    // Each half of a vector gets two of four pixels, with a channel's two values side by side.
+    __m256i first = _mm256_setr_epi32(0, 0, 0, 0, 1, 1, 1, 1),
+            gap = _mm256_set1_epi32((int)channels);
+    __m256i byte = _mm256_add_epi32(_mm256_setr_epi32(0, 1, 2, 3, 0, 1, 2, 3),
+                                    _mm256_mullo_epi32(first, _mm256_add_epi32(gap, gap)));
+    __m256i order =
+        _mm256_or_si256(_mm256_or_si256(byte, _mm256_slli_epi32(_mm256_add_epi32(byte, gap), 16)),
+                        _mm256_set1_epi16(INT16_MIN));
+    const int bits = WEIGHT_BITS - job->dropped_bits;
+    const __m128i half = _mm_set1_epi32(1 << bits >> 1), shift = _mm_cvtsi32_si128(bits);
+    const int64_t *spans = job->axes[WIDTH].spans;
+    const int32_t *weights = job->blocks;
+    int32_t *out = target;
+    for (int64_t i = 0; i < length; i++, out += channels, weights += size) {
+        const char *in = row + spans[2 * i] * channels;
+        __m256i sums = _mm256_setzero_si256();
+        for (int64_t k = 0; k < size; k += 2, in += 4 * channels) {
+            __m256i pixels = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)in));
+            __m256i four = _mm256_broadcastq_epi64(_mm_loadl_epi64((const __m128i *)(weights + k)));
+            four = (__m256i)_mm256_permutevar_ps((__m256)four, first);
+            sums =
+                _mm256_add_epi32(sums, _mm256_madd_epi16(_mm256_shuffle_epi8(pixels, order), four));
+        }
+        __m128i sum =
+            _mm_add_epi32(_mm256_castsi256_si128(sums), _mm256_extracti128_si256(sums, 1));
+        sum = _mm_max_epi32(_mm_sra_epi32(_mm_add_epi32(sum, half), shift), _mm_setzero_si128());
+        _mm_storeu_si128((__m128i *)out, _mm_min_epi32(sum, _mm_set1_epi32(UINT8_MAX)));
+    }
+    return true;
+#else
+    return false;
+#endif
+}
+
 #define real float
 #define NAMED(name) name##_float
 #include "cpu/vector/resample_loops.h"
@@ -85,6 +130,9 @@ static void narrow_row(void *restrict row, const void *restrict wide, DType dtyp
 
 static Method choose_method(const Job *job) {
     const Axis *axis = &job->axes[WIDTH];
+    if (VECTOR_BYTES >= 32 && axis->spans && job->dtype == DTYPE_UINT8 && job->plan.channels > 1 &&
+        job->plan.channels <= 4)
+        return BYTE_PIXELS;
     if (VECTOR_BYTES < 32 || !axis->spans || job->plan.channels > 1 ||
         job->dtype == DTYPE_FLOAT64 || job->plan.in[WIDTH] > INT32_MAX ||
         job->plan.out[WIDTH] > INT32_MAX)
@@ -113,6 +161,25 @@ static void arrange_blocks(int32_t *blocks, const Job *job, int64_t count) {
     }
 }
 
+// The weights have at most 15 significant bits. Returns how many zeros after those it has dropped.
+static int shorten_weights(int32_t *blocks, const Job *job) {
+    const Axis *axis = &job->axes[WIDTH];
+    const int32_t *weights = axis->weights;
+    int64_t length = job->plan.out[WIDTH];
+    int32_t all = 1 << WEIGHT_BITS;
+    for (int64_t i = 0; i < length * axis->stride; i++)
+        all |= weights[i];
+    int dropped = __builtin_ctz(all);
+    memset(blocks, 0, length * job->block_size * sizeof *blocks);
+    for (int64_t i = 0; i < length; i++)
+        for (int64_t k = 0; k < axis->taps; k++) {
+            int16_t weight = (int16_t)(weights[i * axis->stride + k] >> dropped);
+            memcpy((char *)(blocks + i * job->block_size) + k * sizeof weight, &weight,
+                   sizeof weight);
+        }
+    return dropped;
+}
+
 // Applies a table to each axis that has one. The weights have the arithmetic type, and for uint8
 // they are int32 with WEIGHT_BITS: there the width comes first, and each pass rounds to bytes.
 KERNEL(resample, Out out, In in, InList spans, InList weights, Resampling plan) {
@@ -133,8 +200,15 @@ KERNEL(resample, Out out, In in, InList spans, InList weights, Resampling plan) 
     job.method = choose_method(&job);
     job.block_size = (2 + (job.method == ALONG_TAPS ? round_up(taps, BLOCK) : taps)) * BLOCK;
     int64_t count = job.method == ONE_BY_ONE ? 0 : ceil_div(plan.out[WIDTH], BLOCK);
+    if (job.method == BYTE_PIXELS) {
+        job.block_size = round_up(taps, 4) / 2;
+        count = plan.out[WIDTH];
+    }
     SCRATCH int32_t *blocks = TRY_SCRATCH(count * job.block_size + 1, sizeof(int32_t));
-    arrange_blocks(blocks, &job, count);
+    if (job.method == BYTE_PIXELS)
+        job.dropped_bits = shorten_weights(blocks, &job);
+    else
+        arrange_blocks(blocks, &job, count);
     job.blocks = blocks;
 
     int64_t rows = plan.planes * plan.out[DEPTH] * plan.out[HEIGHT];

@@ -109,7 +109,7 @@ INLINE void NAMED(across_blocks)(real *out, const real *in, const Job *job, Meth
 // The pass along the width. It may read `slack` past its row, and write BLOCK past it.
 static void NAMED(across)(real *out, const real *in, const Job *job, const real **pixels) {
 #ifdef __AVX2__
-    if (sizeof(real) == 4 && job->method != ONE_BY_ONE) {
+    if (sizeof(real) == 4 && job->method != ONE_BY_ONE && job->method != BYTE_PIXELS) {
         if (job->method == FROM_ONE_VECTOR)
             NAMED(across_blocks)(out, in, job, FROM_ONE_VECTOR);
         else if (job->method == FROM_TWO_VECTORS)
@@ -189,7 +189,7 @@ static Status NAMED(resample_rows)(const void *context, int64_t begin, int64_t e
                 int64_t slot = (d & (deep_slots - 1)) * down_slots + ((top + k) & (down_slots - 1));
                 if (cached[slot].index != index) {
                     real *room = cache + (early || size < 4 ? slot * slot_size : 0);
-                    if (early)
+                    if (early && !(size == 1 && across_bytes(room, job, index)))
                         NAMED(across)(room, NAMED(read_row)(line, job, index, job->slack), job,
                                       rows + slots);
                     cached[slot] =

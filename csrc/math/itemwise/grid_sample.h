@@ -1,92 +1,79 @@
-// Sampling at the points of a grid, which are the columns. The input is [batch, channels, area],
-// the grid [batch, points, rank], and the samples [batch, channels, points].
+// Sampling at the points of a grid. A column is a block of points. The input is [batch, channels,
+// area], the grid [batch, points, rank], and the samples [batch, channels, points].
 #include "math/scalar/grid_taps.h"
 
 // A row is a group of channels of one image.
 ITEMWISE(sample_grid, floating, real *out, const real *in, const real *grid, GridSampling plan) {
     int64_t image = row / plan.groups, first = row % plan.groups * GRID_GROUP,
-            width = plan.sizes[0];
-    int64_t count = min_int(GRID_GROUP, plan.channels - first);
-    const real *point = grid + (image * columns + column) * plan.rank;
-    in += (image * plan.channels + first) * plan.area;
-    out += (image * plan.channels + first) * columns + column;
-    FOR_GRID(Square) square;
-    if (FOR_GRID(find_square)(&square, &plan, point)) {
-        real x = square.right, y = square.below;
-        in += square.cell;
-        for (int64_t c = 0; c < count; c++, in += plan.area)
-            out[c * columns] = (in[0] * (1 - x) + in[1] * x) * (1 - y) +
-                               (in[width] * (1 - x) + in[width + 1] * x) * y;
-        return;
-    }
+            start = column * GRID_BLOCK;
+    int count = (int)min_int(GRID_BLOCK, plan.points - start);
+    const real *points = grid + (image * plan.points + start) * plan.rank;
     FOR_GRID(Taps) taps;
-    FOR_GRID(find_taps)(&taps, &plan, point, plan.orders);
+    FOR_GRID(find_taps)(&taps, &plan, points, count, plan.orders);
     // As in PyTorch, blending in an image at a point that is not finite gives NaN, and not zero.
-    bool blends = plan.rank == 2 && plan.mode != GRID_NEAREST && plan.padding == OUTSIDE_ZEROS;
-    real empty = blends ? point[0] * 0 + point[1] * 0 : 0;
-    for (int64_t c = 0; c < count; c++)
-        out[c * columns] = empty + FOR_GRID(weigh_taps)(&taps, in + c * plan.area);
+    real empty[GRID_BLOCK] = {0};
+    if (plan.rank == 2 && plan.mode != GRID_NEAREST && plan.padding == OUTSIDE_ZEROS)
+        for (int p = 0; p < count; p++)
+            empty[p] += points[2L * p] * 0 + points[2L * p + 1] * 0;
+    for (int64_t c = first; c < min_int(first + GRID_GROUP, plan.channels); c++) {
+        const real *plane = in + (image * plan.channels + c) * plan.area;
+        real sums[GRID_BLOCK];
+        FOR_EACH_POINT(p) sums[p] = empty[p];
+        for (int k = 0; k < taps.count; k++)
+            FOR_EACH_POINT(p)
+            sums[p] += FOR_GRID(weighted)(taps.weights[k][p], plane[taps.cells[k][p]]);
+        real *samples = out + (image * plan.channels + c) * plan.points + start;
+        if (count == GRID_BLOCK)
+            FOR_EACH_POINT(p) samples[p] = sums[p];
+        else
+            memcpy(samples, sums, count * sizeof(real));
+    }
 }
 
 // The transpose, which adds to `out`.
 ITEMWISE(splat_grid, floating, real *out, const real *samples, const real *grid,
          GridSampling plan) {
     int64_t image = row / plan.groups, first = row % plan.groups * GRID_GROUP,
-            width = plan.sizes[0];
-    int64_t count = min_int(GRID_GROUP, plan.channels - first);
-    const real *point = grid + (image * columns + column) * plan.rank;
-    out += (image * plan.channels + first) * plan.area;
-    samples += (image * plan.channels + first) * columns + column;
-    FOR_GRID(Square) square;
-    if (FOR_GRID(find_square)(&square, &plan, point)) {
-        real x = square.right, y = square.below;
-        out += square.cell;
-        for (int64_t c = 0; c < count; c++, out += plan.area) {
-            real upper = samples[c * columns] * (1 - y), lower = samples[c * columns] * y;
-            ACCUMULATE(out, upper * (1 - x));
-            ACCUMULATE(out + 1, upper * x);
-            ACCUMULATE(out + width, lower * (1 - x));
-            ACCUMULATE(out + width + 1, lower * x);
-        }
-        return;
-    }
+            start = column * GRID_BLOCK;
+    int count = (int)min_int(GRID_BLOCK, plan.points - start);
     FOR_GRID(Taps) taps;
-    FOR_GRID(find_taps)(&taps, &plan, point, plan.orders);
-    for (int64_t c = 0; c < count; c++)
-        for (int k = 0; k < taps.count; k++)
-            ACCUMULATE(out + c * plan.area + taps.cells[k], taps.weights[k] * samples[c * columns]);
+    FOR_GRID(find_taps)(&taps, &plan, grid + (image * plan.points + start) * plan.rank, count,
+                        plan.orders);
+    for (int64_t c = first; c < min_int(first + GRID_GROUP, plan.channels); c++) {
+        real *plane = out + (image * plan.channels + c) * plan.area;
+        real values[GRID_BLOCK], terms[GRID_BLOCK];
+        FOR_GRID(read_block)(values, samples + (image * plan.channels + c) * plan.points + start,
+                             count, 1);
+        for (int k = 0; k < taps.count; k++) {
+            FOR_EACH_POINT(p) terms[p] = FOR_GRID(weighted)(taps.weights[k][p], values[p]);
+            for (int p = 0; p < count; p++)
+                ACCUMULATE(plane + taps.cells[k][p], terms[p]);
+        }
+    }
 }
 
-// Each group's part of the grid's gradient: `out` is [batch, groups, points, rank].
+// The gradient by the grid. A row is an image.
 ITEMWISE(grid_slopes, floating, real *out, const real *grad, const real *in, const real *grid,
          GridSampling plan) {
-    int64_t image = row / plan.groups, first = row % plan.groups * GRID_GROUP,
-            width = plan.sizes[0];
-    int64_t count = min_int(GRID_GROUP, plan.channels - first);
-    const real *point = grid + (image * columns + column) * plan.rank;
-    in += (image * plan.channels + first) * plan.area;
-    grad += (image * plan.channels + first) * columns + column;
-    out += (row * columns + column) * plan.rank;
-    FOR_GRID(Square) square;
-    if (FOR_GRID(find_square)(&square, &plan, point)) {
-        real x = square.right, y = square.below, by_x = 0, by_y = 0;
-        in += square.cell;
-        for (int64_t c = 0; c < count; c++, in += plan.area) {
-            by_x +=
-                grad[c * columns] * ((in[1] - in[0]) * (1 - y) + (in[width + 1] - in[width]) * y);
-            by_y +=
-                grad[c * columns] * ((in[width] - in[0]) * (1 - x) + (in[width + 1] - in[1]) * x);
-        }
-        out[0] = by_x * FOR_GRID(scale_of)(&plan, 0);
-        out[1] = by_y * FOR_GRID(scale_of)(&plan, 1);
-        return;
-    }
+    int64_t start = column * GRID_BLOCK, at = (row * plan.points + start) * plan.rank;
+    int count = (int)min_int(GRID_BLOCK, plan.points - start);
+    real products[16][GRID_BLOCK], values[GRID_BLOCK];
     for (int axis = 0; axis < plan.rank; axis++) {
         FOR_GRID(Taps) taps;
-        FOR_GRID(find_taps)(&taps, &plan, point, plan.orders + (1 << axis * ORDER_BITS));
-        real sum = 0;
-        for (int64_t c = 0; c < count; c++)
-            sum += grad[c * columns] * FOR_GRID(weigh_taps)(&taps, in + c * plan.area);
-        out[axis] = sum;
+        FOR_GRID(find_taps)(&taps, &plan, grid + at, count, plan.orders + (1 << axis * ORDER_BITS));
+        for (int k = 0; k < taps.count && axis == 0; k++) // the cells are the same for each axis
+            FOR_EACH_POINT(p) products[k][p] = 0;
+        for (int64_t c = 0; c < plan.channels && axis == 0; c++) {
+            const real *plane = in + (row * plan.channels + c) * plan.area;
+            FOR_GRID(read_block)(values, grad + (row * plan.channels + c) * plan.points + start,
+                                 count, 1);
+            for (int k = 0; k < taps.count; k++)
+                FOR_EACH_POINT(p) products[k][p] += values[p] * plane[taps.cells[k][p]];
+        }
+        FOR_EACH_POINT(p) values[p] = 0;
+        for (int k = 0; k < taps.count; k++)
+            FOR_EACH_POINT(p) values[p] += FOR_GRID(weighted)(taps.weights[k][p], products[k][p]);
+        for (int p = 0; p < count; p++)
+            out[at + (int64_t)p * plan.rank + axis] = values[p];
     }
 }

@@ -175,6 +175,8 @@ static Tensors *native_batch_norm(Tensor *input, Tensor *weight, Tensor *bias, T
     OWNED Tensors *found = TRY(mt_normalize_batch(input, weight, bias, running_mean, running_var,
                                                   training, momentum, eps));
     DType dtype = (weight ? weight : bias ? bias : running_mean ? running_mean : input)->dtype;
+    if (input->device.type == DEVICE_CUDA)
+        dtype = arithmetic_dtype(dtype);
     OWNED Tensors *results = TRY(PACK(tensors_at(found, 0), NULL, NULL));
     for (int i = 1; i < 3; i++)
         TRY(tensors_put(results, i,

@@ -5,12 +5,13 @@
 #include "core/params/grid.h"
 #include "ops/reductions/reduction.h"
 
-static GridSampling plan_sampling(IntList shape, int64_t mode, int64_t padding, bool align_corners,
-                                  int64_t orders) {
+static GridSampling plan_sampling(IntList shape, const Tensor *grid, int64_t mode, int64_t padding,
+                                  bool align_corners, int64_t orders) {
     GridSampling plan = {
         .channels = shape.items[1],
         .groups = ceil_div(shape.items[1], GRID_GROUP),
         .area = product(shape.items, 2, shape.count),
+        .points = product(grid->sizes, 1, grid->ndim - 1),
         .rank = (int)shape.count - 2,
         .mode = mode,
         .padding = padding,
@@ -18,16 +19,19 @@ static GridSampling plan_sampling(IntList shape, int64_t mode, int64_t padding, 
         .orders = (int)orders,
     };
     for (int axis = 0; axis < plan.rank; axis++)
-        plan.sizes[axis] = shape.items[shape.count - 1 - axis];
+        plan.sizes[axis] = (int32_t)shape.items[shape.count - 1 - axis];
     return plan;
 }
 
-static int64_t point_count(const Tensor *grid) { return product(grid->sizes, 1, grid->ndim - 1); }
+static int64_t block_count(const Tensor *grid) {
+    int64_t block = grid->device.type == DEVICE_CPU ? CPU_GRID_BLOCK : CUDA_GRID_BLOCK;
+    return ceil_div(product(grid->sizes, 1, grid->ndim - 1), block);
+}
 
 // The gradient by the grid of the sum of `factors` times the samples of `input`.
 static Tensor *grid_gradient(Tensor *factors, Tensor *input, Tensor *grid, int64_t mode,
                              int64_t padding, bool align_corners, int64_t orders) {
-    GridSampling plan = plan_sampling(shape_of(input), mode, padding, align_corners, orders);
+    GridSampling plan = plan_sampling(shape_of(input), grid, mode, padding, align_corners, orders);
     if (is_recording()) {
         OWNED Tensors *parts = TRY(tensors_new(plan.rank));
         for (int axis = 0; axis < plan.rank; axis++) {
@@ -38,17 +42,15 @@ static Tensor *grid_gradient(Tensor *factors, Tensor *input, Tensor *grid, int64
         }
         return mt_stack(tensors_list(parts), -1);
     }
-    int64_t batch = grid->sizes[0], points = point_count(grid);
-    OWNED Tensor *parts = TRY(tensor_empty(INTS(batch, plan.groups, points, plan.rank),
-                                           arithmetic_dtype(grid->dtype), grid->device));
+    OWNED Tensor *out = TRY(mt_zeros(shape_of(grid), grid->dtype, grid->device));
+    if (mode == GRID_NEAREST)
+        return RETAIN(out);
     OWNED Tensor *plain_factors = TRY(mt_resolve_neg(factors));
     OWNED Tensor *plain_input = TRY(mt_resolve_neg(input));
     OWNED Tensor *plain_grid = TRY(mt_resolve_neg(grid));
-    TRY(run_grid_slopes(batch * plan.groups, points, parts, plain_factors, plain_input, plain_grid,
-                        plan));
-    if (plan.groups != 1)
-        REPLACE(parts, TRY(mt_sum(parts, INTS(1), DROP_DIM, DTYPE_NONE)));
-    return mt_view(parts, shape_of(grid));
+    TRY(run_grid_slopes(grid->sizes[0], block_count(grid), out, plain_factors, plain_input,
+                        plain_grid, plan));
+    return RETAIN(out);
 }
 
 /* op _sample_grid(Tensor input, Tensor grid, int mode, int padding, bool align_corners, int orders)
@@ -61,12 +63,12 @@ static Tensor *grid_gradient(Tensor *factors, Tensor *input, Tensor *grid, int64
  */
 static Tensor *sample(Tensor *input, Tensor *grid, int64_t mode, int64_t padding,
                       bool align_corners, int64_t orders) {
-    GridSampling plan = plan_sampling(shape_of(input), mode, padding, align_corners, orders);
+    GridSampling plan = plan_sampling(shape_of(input), grid, mode, padding, align_corners, orders);
     Shape shape;
     shape_assign(&shape, shape_of(input));
     copy_ints(shape.sizes + 2, grid->sizes + 1, plan.rank);
     OWNED Tensor *out = TRY(tensor_empty(shape_list(&shape), input->dtype, input->device));
-    TRY(run_sample_grid(grid->sizes[0] * plan.groups, point_count(grid), out, input, grid, plan));
+    TRY(run_sample_grid(grid->sizes[0] * plan.groups, block_count(grid), out, input, grid, plan));
     return RETAIN(out);
 }
 
@@ -78,9 +80,9 @@ static Tensor *sample(Tensor *input, Tensor *grid, int64_t mode, int64_t padding
  */
 static Tensor *splat(Tensor *samples, Tensor *grid, IntList shape, int64_t mode, int64_t padding,
                      bool align_corners, int64_t orders) {
-    GridSampling plan = plan_sampling(shape, mode, padding, align_corners, orders);
+    GridSampling plan = plan_sampling(shape, grid, mode, padding, align_corners, orders);
     OWNED Tensor *out = TRY(mt_zeros(shape, samples->dtype, samples->device));
-    TRY(run_splat_grid(grid->sizes[0] * plan.groups, point_count(grid), out, samples, grid, plan));
+    TRY(run_splat_grid(grid->sizes[0] * plan.groups, block_count(grid), out, samples, grid, plan));
     return RETAIN(out);
 }
 
@@ -100,6 +102,8 @@ static Tensor *checked_sample(const char *name, int64_t ndim, Tensor *input, Ten
                                    : "expected grid to have size 3 in last dimension";
     else if (product(input->sizes, 2, input->ndim) == 0)
         problem = "expected input to have non-empty spatial dimensions";
+    else if (product(input->sizes, 2, input->ndim) > INT32_MAX / 2)
+        problem = "a channel must have fewer than 2**30 elements";
     else if (mode == GRID_CUBIC && input->ndim != 4)
         problem = "bicubic interpolation only supports 4D input";
     if (problem)
@@ -188,6 +192,7 @@ static Tensor *cell_centres(IntList sizes, bool align_corners, DType dtype, Devi
 
 /* op affine_grid_generator(Tensor theta, int[] size, bool align_corners) -> Tensor
  *   nn.functional.affine_grid.
+ *   autocast: cuda=promote
  */
 static Tensor *affine_points(Tensor *theta, IntList size, bool align_corners) {
     int64_t rank = size.count - 2, shape[5];
@@ -238,7 +243,7 @@ static Tensor *affine_grid(Tensor *theta, IntList size, PyObject *align_corners)
             return fail(PyExc_ValueError,
                         "affine_grid: Expected non-zero, positive output size. Got %s",
                         INTS_TEXT(size));
-    return affine_points(theta, size, aligned);
+    return mt_affine_grid_generator(theta, size, aligned);
 }
 
 #include "generated/ops/nn/grid_sample.inc"

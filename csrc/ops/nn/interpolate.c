@@ -105,6 +105,13 @@ static Tensor *average_areas(Tensor *self, IntList sizes) {
  *                  _resample(imag(self), source, target, steps, filter, False, False, False))
  */
 
+/* op _resample_precisely(Tensor self, int[] source, int[] target, float[] steps, int filter,
+ *                        bool align_corners, bool antialias) -> Tensor
+ *   forms:    none
+ *   autocast: cuda=float32
+ *   is:       _resample(self, source, target, steps, filter, align_corners, antialias, False)
+ */
+
 static PyObject *unless_none(PyObject *object) { return object == Py_None ? NULL : object; }
 
 /* op interpolate(Tensor self, object size=None, object scale_factor=None, str mode="nearest",
@@ -146,7 +153,9 @@ static Tensor *interpolate(Tensor *self, PyObject *size, PyObject *scale_factor,
     FloatList steps = {target.steps, source.count};
     if (is_complex(self->dtype))
         return mt__resample_complex(self, source, sizes, steps, filter);
-    return mt__resample(self, source, sizes, steps, filter, aligned, smooth, false);
+    if (filter == FILTER_LANCZOS) // the one filter that is not on PyTorch's cast list
+        return mt__resample(self, source, sizes, steps, filter, aligned, smooth, false);
+    return mt__resample_precisely(self, source, sizes, steps, filter, aligned, smooth);
 }
 
 #include "generated/ops/nn/interpolate.inc"

@@ -56,7 +56,6 @@ static bool leaves_alone(ResampleAxis axis, int64_t length, bool bytes) {
  *   Resizes the dimensions after the second from `source` to `target`, or applies the transpose.
  *   forms:    none
  *   node:     UpsampleBackward0
- *   autocast: cuda=float32
  *   d self:   _resample(grad, source, target, steps, filter, align_corners, antialias,
  *                       not transposed)
  */
