@@ -56,8 +56,9 @@ static Status enter_handle(int device) {
             return cudnn_error(status);
         devices[device].handle = made;
     }
-    if (devices[device].stream != cuda_stream() &&
-        (status = cudnn.cudnnSetStream(devices[device].handle, cuda_stream())))
+    if (devices[device].stream != cuda_stream())
+        status = cudnn.cudnnSetStream(devices[device].handle, cuda_stream());
+    if (status)
         return cudnn_error(status);
     devices[device].stream = cuda_stream();
     return STATUS_OK;
