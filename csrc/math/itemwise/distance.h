@@ -6,40 +6,44 @@
 #include "math/scalar/distance.h"
 #include "math/scalar/real.h"
 
-// A row for each point of `a`, and a column for each point of its batch in `b`.
-ITEMWISE(pair_distances, floating, real *out, const real *a, const real *b, int64_t points,
-         int64_t width, real p, bool condensed) {
-    if (condensed && column <= row)
+// `turned` is `b` transposed. A row for each point of `a`, and a column for each DISTANCE_LANES
+// points of its batch in `b`.
+ITEMWISE(pair_distances, floating, real *out, const real *a, const real *turned, int64_t points,
+         int64_t others, int64_t width, real p, bool condensed) {
+    // Long and short rows alternate, so that threads get equal shares of a triangle.
+    int64_t i = !condensed ? row : row % 2 ? rows - 1 - row / 2 : row / 2;
+    int64_t first = column * DISTANCE_LANES + (condensed ? i + 1 : 0);
+    if (first >= others)
         return;
-    const real *x = a + row * width, *y = b + (row / points * columns + column) * width;
-    real total = 0;
-    int64_t k = 0;
-    if ((p == 1 || p == 2) && width >= DISTANCE_LANES) {
-        real sums[DISTANCE_LANES] = {0};
-        for (; k + DISTANCE_LANES <= width; k += DISTANCE_LANES) {
-            for (int lane = 0; lane < DISTANCE_LANES; lane++) {
-                real gap = x[k + lane] - y[k + lane];
-                sums[lane] += p == 2 ? gap * gap : mt_abs(gap);
+    int lanes = (int)(others - first < DISTANCE_LANES ? others - first : DISTANCE_LANES);
+    const real *y = turned + i / points * width * others + first;
+    real sums[DISTANCE_LANES] = {0};
+    for (int64_t k = 0; k < width; k++, y += others) {
+        real x = a[i * width + k];
+        if (p == 2) {
+            for (int lane = 0; lane < lanes; lane++)
+                sums[lane] += (x - y[lane]) * (x - y[lane]);
+        } else if (p == 1) {
+            for (int lane = 0; lane < lanes; lane++)
+                sums[lane] += mt_abs(x - y[lane]);
+        } else if (p == 0 || mt_isinf(p)) {
+            for (int lane = 0; lane < lanes; lane++) {
+                real gap = mt_abs(x - y[lane]), sum = sums[lane];
+                sums[lane] = p == 0 ? sum + (gap > 0 ? 1 : gap) : mt_max(sum, gap); // NaN stays
             }
+        } else {
+            for (int lane = 0; lane < lanes; lane++)
+                sums[lane] += mt_pow(mt_abs(x - y[lane]), p);
         }
-        for (int lane = 0; lane < DISTANCE_LANES; lane++)
-            total += sums[lane];
     }
-    for (; k < width; k++) {
-        real gap = mt_abs(x[k] - y[k]);
-        if (p == 2 || p == 1)
-            total += p == 2 ? gap * gap : gap;
-        else if (p == 0)
-            total += gap > 0 ? 1 : gap; // NaN stays
-        else if (mt_isinf(p))
-            total = mt_max(total, gap);
-        else
-            total += mt_pow(gap, p);
+    out += condensed ? condensed_place(i, first, others) : i * others + first;
+    if (p == 0 || p == 1 || p == 2 || mt_isinf(p)) {
+        for (int lane = 0; lane < lanes; lane++)
+            out[lane] = p == 2 ? mt_sqrt(sums[lane]) : sums[lane];
+    } else {
+        for (int lane = 0; lane < lanes; lane++)
+            out[lane] = mt_pow(sums[lane], 1 / p);
     }
-    out[condensed ? condensed_place(row, column, columns) : row * columns + column] =
-        p == 2                            ? mt_sqrt(total)
-        : p == 0 || p == 1 || mt_isinf(p) ? total
-                                          : mt_pow(total, 1 / p);
 }
 
 // The gradient of `a`, for p > 0. A row for each of its points, and a column for each
@@ -66,7 +70,8 @@ ITEMWISE(pair_distances_grad, floating, real *out, const real *grad, const real 
             real least = p == 1 ? 0 : distance;
             for (int lane = 0; lane < lanes; lane++) {
                 real gap = x[lane] - y[lane];
-                sums[lane] += gap == 0 || mt_abs(gap) < least ? 0 : gap > 0 ? weight : -weight;
+                real signed_weight = gap > 0 ? weight : -weight;
+                sums[lane] += ((gap == 0) | (mt_abs(gap) < least)) ? 0 : signed_weight;
             }
         } else {
             for (int lane = 0; lane < lanes; lane++) {

@@ -3,7 +3,13 @@
 
 #include "core/common.h"
 
-enum { DISTANCE_LANES = 16 }; // independent sums, which a compiler may keep in vectors
+// How many neighbouring sums one item computes: a CPU vectorises them, and a GPU has a thread each.
+enum { CPU_DISTANCE_LANES = 64 };
+#ifdef __cplusplus
+enum { DISTANCE_LANES = 1 };
+#else
+enum { DISTANCE_LANES = CPU_DISTANCE_LANES };
+#endif
 
 // Where the pair of two different points of `count` is in the list of those above the diagonal.
 INLINE int64_t condensed_place(int64_t i, int64_t j, int64_t count) {

@@ -183,8 +183,9 @@ static bool check_width(const char *name, Scalar dx) {
  */
 
 /* op trapezoid(Tensor y, *, Scalar dx=1, int dim=-1) -> Tensor
- *   forms: function
- *   alias: trapz
+ *   forms:    function
+ *   alias:    trapz
+ *   autocast: cuda=float32
  */
 static Tensor *trapezoid(Tensor *y, Scalar dx, int64_t dim) {
     int at = TRY_INT(integral_dim("trapezoid", y, dim));

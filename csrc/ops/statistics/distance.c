@@ -9,6 +9,21 @@ enum { FEW_POINTS = 25 }; // up to here the Euclidean distance is exact, and not
 static int64_t point_count(const Tensor *t) { return t->sizes[t->ndim - 2]; }
 static int64_t width_of(const Tensor *t) { return t->sizes[t->ndim - 1]; }
 
+static int64_t items_for(int64_t sums, const Tensor *t) {
+    return t->device.type == DEVICE_CPU ? ceil_div(sums, CPU_DISTANCE_LANES) : sums;
+}
+
+static Tensor *measure(IntList shape, Tensor *a, Tensor *b, double p, bool condensed) {
+    if (width_of(a) == 0)
+        return mt_zeros(shape, a->dtype, a->device);
+    OWNED Tensor *result = TRY(tensor_empty(shape, a->dtype, a->device));
+    OWNED Tensor *turned = TRY(mt_mT(b));
+    TRY(result->numel == 0 ||
+        run_pair_distances(product(a->sizes, 0, a->ndim - 1), items_for(point_count(b), a), result,
+                           a, turned, point_count(a), point_count(b), width_of(a), p, condensed));
+    return RETAIN(result);
+}
+
 /* op _distance_slopes(Tensor gaps, Tensor distances, float p) -> Tensor
  *   What the gradient kernel computes, in a form that has a derivative.
  *   forms:     none
@@ -23,9 +38,9 @@ static Tensor *fused_grad(Tensor *grad, Tensor *distances, Tensor *a, Tensor *b,
     if (p == 0 || grad->numel == 0)
         return mt_zeros(shape_of(a), a->dtype, a->device);
     OWNED Tensor *result = TRY(tensor_empty(shape_of(a), a->dtype, a->device));
-    TRY(run_pair_distances_grad(product(a->sizes, 0, a->ndim - 1),
-                                ceil_div(width_of(a), DISTANCE_LANES), result, grad, distances, a,
-                                b, point_count(a), point_count(b), width_of(a), p, condensed));
+    TRY(run_pair_distances_grad(product(a->sizes, 0, a->ndim - 1), items_for(width_of(a), a),
+                                result, grad, distances, a, b, point_count(a), point_count(b),
+                                width_of(a), p, condensed));
     return RETAIN(result);
 }
 
@@ -48,12 +63,7 @@ static Tensor *exact_distances(Tensor *x1, Tensor *x2, double p) {
     Shape shape;
     shape_assign(&shape, shape_of(x1));
     shape.sizes[shape.ndim - 1] = point_count(x2);
-    if (width_of(x1) == 0)
-        return mt_zeros(shape_list(&shape), x1->dtype, x1->device);
-    OWNED Tensor *result = TRY(tensor_empty(shape_list(&shape), x1->dtype, x1->device));
-    TRY(run_pair_distances(product(x1->sizes, 0, x1->ndim - 1), point_count(x2), result, x1, x2,
-                           point_count(x1), width_of(x1), p, false));
-    return RETAIN(result);
+    return measure(shape_list(&shape), x1, x2, p, false);
 }
 
 /* op _squared_distances(Tensor a, Tensor b) -> Tensor
@@ -145,12 +155,7 @@ static Tensor *pdist(Tensor *self, double p) {
     int64_t count = point_count(self), twice;
     if (__builtin_mul_overflow(count, count - 1, &twice))
         return fail(PyExc_RuntimeError, "pdist: the number of pairs of %ld rows overflowed", count);
-    if (width_of(self) == 0)
-        return mt_zeros(INTS(twice / 2), self->dtype, self->device);
-    OWNED Tensor *result = TRY(tensor_empty(INTS(twice / 2), self->dtype, self->device));
-    TRY(count < 2 ||
-        run_pair_distances(count, count, result, self, self, count, width_of(self), p, true));
-    return RETAIN(result);
+    return measure(INTS(twice / 2), self, self, p, true);
 }
 
 #include "generated/ops/statistics/distance.inc"

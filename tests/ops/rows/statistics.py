@@ -162,7 +162,8 @@ TWINS = T(values=[[1, 2], [1, 2], [1, -3]])
 row(
     "cdist",
     *(case(T(2, 1, 3, 5), T(2, 4, 5), p) for p in ORDERS),
-    *(case(T(2, 37), T(3, 37), p) for p in (1, 2)),
+    *(case(T(2, 67), T(3, 67), p) for p in (1, 2)),
+    case(T(2, 2), T(67, 2), 1),
     *(case(TWINS, TWINS, p) for p in (0.5, 1, 2, inf)),
     case(T(26, 3), T(2, 2, 3, low=5, high=9)),
     case(T(2, 0), T(3, 0)),
@@ -181,6 +182,7 @@ row(
     "pdist",
     *(case(T(5, 18), p) for p in ORDERS),
     case(TWINS),
+    case(T(68, 2)),
     case(T(1, 2)),
     dtypes=WIDE,
     gradients=1,
