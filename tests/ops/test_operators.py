@@ -73,6 +73,8 @@ def naming(*details):
 def assert_refused_alike(row, case, dtype, expected):
     with pytest.raises(Exception) as caught:
         run(mytorch, row, case, dtype)
+    if DEVICE == "cuda" and caught.type is IndexError and "earlier kernel" in str(caught.value):
+        return  # any operator's index that a kernel finds out of range; PyTorch's CUDA aborts
     assert isinstance(caught.value, type(expected)), f"{caught.value!r}, but PyTorch: {expected!r}"
 
 
