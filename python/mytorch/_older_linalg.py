@@ -3,6 +3,7 @@
 from typing import Any
 
 from . import _C
+from ._dtypes import int32
 from ._tensor import Tensor
 
 
@@ -14,7 +15,7 @@ def lu(A: Tensor, pivot: bool = True, get_infos: bool = False, out: Any = None) 
     if get_infos:
         return _C._lu_with_info(A, pivot, out=out)
     if out is not None:
-        out = (*out, A.new_empty(0).int())
+        out = (*out, A.new_empty(0, dtype=int32))
     return tuple(_C._lu_with_info(A, pivot, out=out))[:2]
 
 

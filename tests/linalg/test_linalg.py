@@ -96,6 +96,13 @@ def test_bad_pivots_are_refused(pivots):
             call(a, pivots, a).cpu()
 
 
+@pytest.mark.parametrize("call", [linalg.solve, linalg.lstsq, mytorch.cholesky_solve])
+def test_operands_on_two_devices_are_refused(call):
+    a = sample(mytorch, 2, 2)
+    with pytest.raises(RuntimeError, match="same device"):
+        call(a.to("meta"), a)
+
+
 def test_ldl_solve_broadcasts_its_pivots():
     a, b = sample(mytorch, 2, 1, 4, 4), sample(mytorch, 3, 4, 2, seed=1)
     a = a + a.mT

@@ -2,14 +2,15 @@
 // on the operands that core/matrices.h describes.
 #include "generated/cpu/lapack/direct.h"
 
-#include <math.h>
-
 #include "cpu/lapack/lapack.h"
+#include "cpu/lapack/small.h"
 
 static int cholesky_step(const LapackJob *job, int64_t i) {
     In a = job->a;
     int n = matrix_rows(a);
     char *matrix = matrix_at(a, i);
+    if (is_small(a))
+        return SMALL(cholesky, a)(matrix, n, job->upper);
     int info = lapack.potrf[precision_of(a)](COLUMN_MAJOR, job->upper ? 'U' : 'L', n, matrix, n);
     // OpenBLAS takes NaN for a positive pivot.
     for (int64_t j = 0; j < n && !info; j++)
@@ -25,6 +26,9 @@ KERNEL(cholesky_factor, Out a, Out info, bool upper) {
 
 static int lu_step(const LapackJob *job, int64_t i) {
     In a = job->a;
+    if (is_small(a))
+        return SMALL(lu, a)(matrix_at(a, i), matrix_rows(a), matrix_columns(a),
+                            vector_at(job->pivots, i));
     return lapack.getrf[precision_of(a)](COLUMN_MAJOR, matrix_rows(a), matrix_columns(a),
                                          matrix_at(a, i), matrix_rows(a),
                                          vector_at(job->pivots, i));
@@ -114,6 +118,14 @@ static Status substitute(const void *context, int64_t begin, int64_t end) {
     return STATUS_OK;
 }
 
+static Status substitute_small(const void *context, int64_t begin, int64_t end) {
+    const Substitution *s = context;
+    for (int64_t i = begin; i < end; i++)
+        SMALL(substitute, s->a)(matrix_at(s->a, i), matrix_at(s->b, i), matrix_rows(s->a), s->sides,
+                                s->system);
+    return STATUS_OK;
+}
+
 // Replaces `b` by the solutions. `a` has one matrix, or as many as `b`.
 KERNEL(triangular_solve, In a, Out b, TriangularSystem system) {
     enum { NARROWEST_PANEL = 128, CALL_COST = 128 };
@@ -123,5 +135,5 @@ KERNEL(triangular_solve, In a, Out b, TriangularSystem system) {
     s.panel_width = min_int(s.sides, round_up(GRAIN / n, NARROWEST_PANEL));
     s.panels = ceil_div(s.sides, s.panel_width);
     return parallel_for(matrix_count(b) * s.panels, grain_for(CALL_COST + n * n * s.panel_width),
-                        substitute, &s);
+                        is_small(b) ? substitute_small : substitute, &s);
 }

@@ -47,20 +47,24 @@ bool check_invertible(const char *name, const Tensor *t) {
     return check_square(name, t) && check_factorable(name, t);
 }
 
+bool check_beside(const char *name, const Tensor *a, const Tensor *b) {
+    TRY(check_same_dtype(name, "A", a, "B", b));
+    return same_device(a->device, b->device) ||
+           fail(PyExc_RuntimeError,
+                "%s: Expected all tensors to be on the same device, but A is on %s and B on %s",
+                name, device_text(a->device).text, device_text(b->device).text);
+}
+
 bool check_system(const char *name, const Tensor *a, const Tensor *b, bool left, Shape *batch) {
     TRY(check_invertible(name, a));
     TRY(check_matrices(name, "B", b));
     TRY(check_sides(name, b));
-    TRY(check_same_dtype(name, "A", a, "B", b));
     if ((left ? rows_of(b) : columns_of(b)) != rows_of(a))
         return fail(PyExc_RuntimeError,
                     "%s: Incompatible shapes of A and B for the equation %s = B (%ldx%ld and "
                     "%ldx%ld)",
                     name, left ? "AX" : "XA", rows_of(a), columns_of(a), rows_of(b), columns_of(b));
-    if (!same_device(a->device, b->device))
-        return fail(PyExc_RuntimeError,
-                    "%s: Expected all tensors to be on the same device, but A is on %s and B on %s",
-                    name, device_text(a->device).text, device_text(b->device).text);
+    TRY(check_beside(name, a, b));
     shape_assign(batch, batch_of(a));
     return broadcast_into(name, batch, batch_of(b));
 }

@@ -119,7 +119,7 @@ static int choose_driver(const char *given, Device device) {
  */
 static Tensors *lstsq(Tensor *self, Tensor *b, OptionalFloat rcond, const char *driver_name) {
     TRY(check_factorable("linalg.lstsq", self));
-    TRY(check_same_dtype("linalg.lstsq", "input", self, "other", b));
+    TRY(check_beside("linalg.lstsq", self, b));
     if (b->ndim != self->ndim && b->ndim != self->ndim - 1)
         return fail(PyExc_RuntimeError,
                     "linalg.lstsq: other must have as many dimensions as input or one less, but "

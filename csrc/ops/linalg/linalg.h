@@ -21,6 +21,8 @@ bool check_inexact(const char *name, const Tensor *t);
 bool check_factorable(const char *name, const Tensor *t);
 bool check_invertible(const char *name, const Tensor *t); // and square
 
+bool check_beside(const char *name, const Tensor *a, const Tensor *b); // one dtype and device
+
 // For A X = B, or X A = B. Gives the batch shape of X.
 bool check_system(const char *name, const Tensor *a, const Tensor *b, bool left, Shape *batch);
 

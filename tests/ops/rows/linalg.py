@@ -7,8 +7,8 @@ import numpy as np
 from ops.table import COMPLEX, INEXACT, INTEGERS, Named, T, case, row
 
 DTYPES = ("float32", "float64", "complex128")
-BATCHES = [(3, 3), (2, 1, 4, 4), (1, 1), (0, 0), (0, 2, 2)]
-OBLONG = [(4, 4), (2, 5, 3), (2, 3, 5), (0, 3), (2, 0)]
+BATCHES = [(9, 9), (2, 1, 4, 4), (1, 1), (0, 0), (0, 2, 2)]
+OBLONG = [(4, 4), (2, 9, 3), (2, 3, 5), (0, 3), (2, 0)]
 
 
 class A(T):
@@ -54,7 +54,7 @@ def each(kind, shapes, *args, **kwargs):
 
 SINGULAR = T(values=[[1.0, 2.0], [2.0, 4.0]])
 NOT_SQUARE = [case(U(3)), case(U(2, 3)), case(T(2, 2, dtype="int64"))]
-SYSTEMS = [((3, 3), (3, 2)), ((2, 1, 3, 3), (2, 3, 1)), ((3, 3), (2, 3, 2)), ((0, 0), (0, 2))]
+SYSTEMS = [((9, 9), (9, 2)), ((2, 1, 3, 3), (2, 3, 1)), ((3, 3), (2, 3, 2)), ((0, 0), (0, 2))]
 NO_SYSTEMS = [case(A(3, 3), U(2, 2)), case(A(2, 3, 3), U(3, 3, 1)), case(U(2, 3), U(2, 2))]
 
 linalg(
