@@ -209,3 +209,9 @@ def test_ctc_loss_checks_labels_and_survives_impossible_classes():
     scores[0, 0, 1] = -mytorch.inf
     loss(scores.requires_grad_(), mytorch.tensor([[1, 2]]), [4], [2]).backward()
     assert scores.grad.isfinite().all()
+
+
+def test_margin_ranking_of_bytes_wraps_as_in_pytorch():
+    assert_alike(
+        lambda lib: lib.nn.functional.margin_ranking_loss(*lib.tensor([[5], [1], [2]]).byte())
+    )

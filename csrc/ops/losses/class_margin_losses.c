@@ -13,7 +13,7 @@ static Tensor *score_rows(const char *name, Tensor *self, const Tensor *target) 
                     name, SHAPE_TEXT(self));
     TRY(check_kind(name, self, KIND_FLOATING));
     if (target->dtype != DTYPE_INT64)
-        return fail(PyExc_RuntimeError, "%s: expected scalar type Long for target but found %s",
+        return fail(PyExc_RuntimeError, "%s: expected scalar type Long but found %s as the target",
                     name, dtype_info[target->dtype].legacy_name);
     OWNED Tensor *wide = TRY(widened(self));
     return mt_atleast_2d(wide);

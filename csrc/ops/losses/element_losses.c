@@ -52,7 +52,8 @@ static Tensor *mse_loss(Tensor *self, Tensor *target, OptionalInt size_average, 
     int mode = TRY_INT(parse_reduction("mse_loss", size_average, reduce, reduction));
     TRY(warn_if_broadcast("mse_loss", self, target));
     if (weight) {
-        SCOPED_SET(thread_state.autocast_enabled, 0); // PyTorch casts only without a weight
+        // With a weight, PyTorch casts only on CUDA.
+        SCOPED_SET(thread_state.autocast_enabled, thread_state.autocast_enabled & 1 << DEVICE_CUDA);
         OWNED Tensor *squares = TRY(mt__mse_loss(self, target, LOSS_NONE, 2));
         return reduce_weighted("mse_loss", squares, weight, mode);
     }
@@ -179,6 +180,7 @@ static Tensor *binary_cross_entropy(Tensor *self, Tensor *target, Tensor *weight
  *       bool? size_average=None, bool? reduce=None, str reduction="mean") -> Tensor
  *   binary_cross_entropy_with_logits, averaged over the classes of each sample.
  *   module:    nn
+ *   autocast:  cuda=float32
  *   let terms: _logistic_loss(to(self, arithmetic_dtype(self.dtype)), target)
  *   let means: mean(terms if weight is None else terms * weight, [-1])
  *   is:        to(reduce_loss("multilabel_soft_margin_loss", means, size_average, reduce, reduction),

@@ -35,7 +35,7 @@ static Tensor *of_one_rank(const char *name, Tensor *a, const Tensor *b, const T
  *   module:   nn
  *   autocast: float32
  *   let lead: of_one_rank("margin_ranking_loss", input1, input2, target) - input2
- *   is:       reduce_loss("margin_ranking_loss", clamp_min(margin - target * lead, 0), size_average,
+ *   is:       reduce_loss("margin_ranking_loss", clamp_min(-target * lead + margin, 0), size_average,
  *                         reduce, reduction)
  */
 

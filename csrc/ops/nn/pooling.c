@@ -92,7 +92,8 @@ static Tensor *average_pool(Tensor *self, IntList window, int64_t divisor, bool 
 static bool check_input(const char *name, int64_t rank, Tensor *self, int64_t filled, int kinds) {
     if (self->ndim != rank + 1 && self->ndim != rank + 2)
         return fail(PyExc_RuntimeError,
-                    "%s: Expected %ldD or %ldD (batch mode) tensor for input, but got shape %s",
+                    "%s: Expected %ldD or %ldD (batch mode) tensor with optional 0 dim batch size "
+                    "for input, but got shape %s",
                     name, rank + 1, rank + 2, SHAPE_TEXT(self));
     for (int64_t d = self->ndim - filled; d < self->ndim; d++)
         if (self->sizes[d] == 0)
@@ -119,10 +120,11 @@ static bool sliding_window(Window *window, const char *name, int64_t rank, Tenso
     TRY(window_init(window, name, last_sizes(self, rank), options));
     for (Axis *axis = window->axes; axis < window->axes + WINDOW_AXES; axis++) {
         if (axis->padding > axis->kernel / 2)
-            return fail(PyExc_RuntimeError,
-                        "%s: pad should be at most half of the kernel size, but got padding %ld "
-                        "and kernel_size %ld",
-                        name, axis->padding, axis->kernel);
+            return fail(
+                PyExc_RuntimeError,
+                "%s: pad should be at most half of effective kernel size, but got padding %ld "
+                "and kernel_size %ld",
+                name, axis->padding, axis->kernel);
         axis->output = pooled_size(axis, ceil_mode);
         if (axis->output <= 0)
             return fail(PyExc_RuntimeError,

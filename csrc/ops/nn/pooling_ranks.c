@@ -29,6 +29,10 @@ static bool read_output_size(const char *name, int64_t rank, Tensor *self, PyObj
                              int64_t *sizes) {
     bool many = PyTuple_Check(given) || PyList_Check(given);
     OWNED PyObject *items = many ? TRY(PySequence_Tuple(given)) : NULL;
+    if (many && rank > 1 && self->ndim <= PyTuple_GET_SIZE(items))
+        return fail(PyExc_ValueError,
+                    "%s: Input dimension should be at least %ld, but its shape is %s", name,
+                    (int64_t)PyTuple_GET_SIZE(items) + 1, SHAPE_TEXT(self));
     if (many && PyTuple_GET_SIZE(items) != rank)
         return fail(PyExc_RuntimeError, "%s: output_size must be %ld numbers, but got %ld", name,
                     rank, (int64_t)PyTuple_GET_SIZE(items));
@@ -43,6 +47,11 @@ static bool read_output_size(const char *name, int64_t rank, Tensor *self, PyObj
                         Py_TYPE(item)->tp_name);
         if ((sizes[d] = PyNumber_AsSsize_t(item, NULL)) == -1 && PyErr_Occurred())
             return false;
+        if (sizes[d] < 0)
+            return fail(
+                PyExc_RuntimeError,
+                "%s: elements of output_size must be greater than or equal to 0, but got %ld", name,
+                sizes[d]);
     }
     return true;
 }

@@ -14,9 +14,9 @@ bool read_per_axis(const char *name, const char *parameter, IntList list, int64_
     for (int64_t d = 0; d < rank; d++) {
         values[d] = list.items[list.count == 1 ? 0 : d];
         if (values[d] < least)
-            return fail(PyExc_RuntimeError,
-                        "%s: %s %s is not supported: %s should be %s, but got %s", name,
-                        least ? "non-positive" : "negative", parameter, parameter,
+            return fail(PyExc_RuntimeError, "%s: %s %s is not supported: %s must be %s, but got %s",
+                        name, least ? "non-positive" : "negative", parameter,
+                        strcmp(parameter, "padding") == 0 ? "pad" : parameter,
                         least ? "greater than zero" : "non-negative", INTS_TEXT(list));
         if (values[d] > LARGEST_OPTION)
             return fail(PyExc_RuntimeError, "%s: %s must fit in 32 bits, but got %s", name,

@@ -45,7 +45,12 @@ row(
     *(case(T(2, 3, 6, 5), size) for size in (1, (3, None), (4, 7))),
     case(T(0, 3, 4, 4), 2),
     dtypes=FLOATS,
-    errors=[case(T(2, 3, 0, 5), 2), case(T(1, 5, 5), -1), case(T(1, 5, 5), (2,))],
+    errors=[
+        case(T(2, 3, 0, 5), 2),
+        case(T(1, 5, 5), -1),
+        case(T(1, 5, 5), (2,)),
+        case(T(5, 5), (2, 2)),
+    ],
 )
 row("F.adaptive_avg_pool3d", case(T(2, 3, 4, 5), (2, 3, None)), dtypes=FLOATS)
 row("F.adaptive_max_pool1d", case(T(2, 3, 7), 3, True), case(T(3, 4), 1), dtypes=FLOATS)

@@ -31,6 +31,8 @@ if not TYPE_CHECKING:  # a type checker would accept any name
     def __getattr__(name: str) -> _Any:
         if name == "grad":
             return _importlib.import_module("mytorch.nn.grad")
+        if name.startswith(("has_torch_function", "handle_torch_function")):
+            return getattr(_importlib.import_module("mytorch.overrides"), name)
         raise _not_yet.attribute_error(__name__, name)
 
 

@@ -134,8 +134,8 @@ def _unpooling(rank: int) -> Callable[..., Tensor]:
         _check_rank("max_unpool", input, rank)
         if indices.shape != input.shape or indices.dtype != mytorch.int64:
             raise RuntimeError(
-                f"max_unpool{rank}d: Expected int64 indices of shape {list(input.shape)}, but got "
-                f"{indices.dtype} of shape {list(indices.shape)}"
+                f"max_unpool{rank}d: Expected shape of indices to be {list(input.shape)}, "
+                f"in int64, but got {indices.dtype} of shape {list(indices.shape)}"
             )
         kernel = _per_axis("kernel_size", kernel_size, rank)
         steps = kernel if stride is None else _per_axis("stride", stride, rank)

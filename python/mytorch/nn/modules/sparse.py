@@ -96,8 +96,9 @@ class Embedding(Module):
         sparse: bool = False,
     ) -> "Embedding":
         """A layer that shares the memory of `embeddings`, and by default does not train it."""
+        count, width = _table_shape(embeddings)
         options = (padding_idx, max_norm, norm_type, scale_grad_by_freq, sparse)
-        return cls(*_table_shape(embeddings), *options, _weight=embeddings, _freeze=freeze)
+        return cls(count, width, *options, _weight=embeddings, _freeze=freeze)
 
     def reset_parameters(self) -> None:
         _reset_table(self)
@@ -149,10 +150,9 @@ class EmbeddingBag(Module):
         padding_idx: int | None = None,
     ) -> "EmbeddingBag":
         """A layer that shares the memory of `embeddings`, and by default does not train it."""
+        count, width = _table_shape(embeddings)
         options = (max_norm, norm_type, scale_grad_by_freq, mode, sparse)
-        layer = cls(
-            *_table_shape(embeddings), *options, embeddings, include_last_offset, padding_idx
-        )
+        layer = cls(count, width, *options, embeddings, include_last_offset, padding_idx)
         layer.requires_grad_(not freeze)
         return layer
 
