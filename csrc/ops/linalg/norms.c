@@ -207,7 +207,7 @@ static Tensor *cond(Tensor *self, Scalar p) {
 /* op linalg_cond.named(Tensor self, str p) -> Tensor
  *   module:   linalg
  *   forms:    function out
- *   autocast: cpu=float32
+ *   autocast: float32
  *   is:       condition(self, named_order("linalg.cond", p))
  */
 
