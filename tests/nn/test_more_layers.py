@@ -215,3 +215,9 @@ def test_margin_ranking_of_bytes_wraps_as_in_pytorch():
     assert_alike(
         lambda lib: lib.nn.functional.margin_ranking_loss(*lib.tensor([[5], [1], [2]]).byte())
     )
+
+
+def test_convolution_gradient_under_inference_mode():
+    with mytorch.inference_mode():
+        ones = mytorch.ones(1, 1, 2)
+        assert mytorch.nn.grad.conv1d_input((1, 1, 3), ones, ones).tolist() == [[[1, 2, 1]]]

@@ -18,12 +18,14 @@ __all__ = [
 Sizes = int | Sequence[int]
 
 
-def _transpose(apply: Callable[[Tensor], Tensor], shape: Sequence[int], grad: Tensor) -> Tensor:
-    """The gradient of a linear map, which is the same at any point."""
+def _transpose(
+    apply: Callable[[Tensor, Tensor], Tensor], shape: Sequence[int], fixed: Tensor, grad: Tensor
+) -> Tensor:
+    """The gradient of a bilinear map by its first argument, which is the same at any point."""
     recording = mytorch.is_grad_enabled()
     with mytorch.inference_mode(False), mytorch.enable_grad():
         point = grad.new_zeros(shape, requires_grad=True)
-        image = apply(point)
+        image = apply(point, fixed.clone() if fixed.is_inference() else fixed)
     (result,) = mytorch.autograd.grad(image, point, grad, create_graph=recording)
     return result
 
@@ -42,7 +44,7 @@ def _pair(rank: int) -> tuple[Callable[..., Tensor], Callable[..., Tensor]]:
     ) -> Tensor:
         """The gradient of a convolution by its input."""
         options = (None, stride, padding, dilation, groups)
-        return _transpose(lambda x: convolve(x, weight, *options), input_size, grad_output)
+        return _transpose(lambda x, w: convolve(x, w, *options), input_size, weight, grad_output)
 
     def by_weight(
         input: Tensor,
@@ -55,7 +57,7 @@ def _pair(rank: int) -> tuple[Callable[..., Tensor], Callable[..., Tensor]]:
     ) -> Tensor:
         """The gradient of a convolution by its weight."""
         options = (None, stride, padding, dilation, groups)
-        return _transpose(lambda w: convolve(input, w, *options), weight_size, grad_output)
+        return _transpose(lambda w, x: convolve(x, w, *options), weight_size, input, grad_output)
 
     by_input.__name__ = by_input.__qualname__ = f"conv{rank}d_input"
     by_weight.__name__ = by_weight.__qualname__ = f"conv{rank}d_weight"
