@@ -1,0 +1,43 @@
+"""Moving data: an epoch of a DataLoader, and saving and loading a checkpoint."""
+
+import os
+import tempfile
+from functools import partial
+from typing import Any
+
+from workloads import WORKLOADS, Step, Workload
+
+
+def epoch(count: int, shape: tuple[int, ...], workers: int, torch: Any, device: str) -> Step:
+    data = torch.utils.data
+    samples = data.TensorDataset(torch.randn(count, *shape), torch.arange(count))
+    loader = data.DataLoader(
+        samples, 32, shuffle=True, num_workers=workers, persistent_workers=workers > 0
+    )
+    return lambda: sum(x.to(device).flatten()[::4096].sum() for x, _ in loader)
+
+
+def checkpoint(count: int, size: int, loading: bool, torch: Any, device: str) -> Step:
+    state = {f"layer.{i}.weight": torch.randn(size).to(device) for i in range(count)}
+    folder = tempfile.TemporaryDirectory()  # lasts as long as the step that refers to it
+    torch.save(state, os.path.join(folder.name, "state.pt"))
+
+    def step() -> Any:
+        path = os.path.join(folder.name, "state.pt")
+        if loading:
+            return torch.load(path)["layer.0.weight"]
+        torch.save(state, path)
+        return state["layer.0.weight"]
+
+    return step
+
+
+for name, count, shape in [("small", 2048, (32,)), ("images", 256, (3, 224, 224))]:
+    for workers in (0, 2):
+        build = partial(epoch, count, shape, workers)
+        WORKLOADS[f"loader_{name}_{workers}"] = Workload("data", 1, build)
+
+for name, count, size in [("large", 4, 1 << 22), ("many", 1000, 256)]:
+    for verb in ("save", "load"):
+        build = partial(checkpoint, count, size, verb == "load")
+        WORKLOADS[f"{verb}_{name}"] = Workload("data", 1, build)
