@@ -7,7 +7,7 @@ cd "$(dirname "$0")/../.."
 
 record=$(mktemp)
 trap 'rm "$record"' EXIT
-export MYTORCH_STANDIN_RECORD=$record OMP_NUM_THREADS=1
+export MYTORCH_STANDIN_RECORD=$record
 status=0
 
 on_stand_in() {
