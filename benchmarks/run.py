@@ -7,68 +7,77 @@ agrees and every ratio reaches its goal (or RATIO, where that is given and lower
 
 import argparse
 import importlib
-import json
 import math
+import os
 import runpy
-import subprocess
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
-SECONDS_PER_WORKLOAD = 0.5
-SECONDS_PER_BATCH = 0.02
+import chart
+from limits import Cost, limits_of
+from report import Result, markdown_lines, text_lines
+from timing import Measurement, busy_processes, collect, work
+from workloads import WORKLOADS
+
+MORE_WORKLOADS: list[str] = []  # modules that add to WORKLOADS
+HEADLINE_GROUPS = ["training", "autocast", "calls", "kernels"]
+GROUPS_WITH_LIMITS = {"training", "autocast", "kernels"}
 NATIVE_16_BIT_FLAGS = {"avx512_bf16", "amx_bf16", "bf16"}
 
 
-def measure(torch: Any, device: str, workload: Any) -> dict[str, Any]:
-    torch.manual_seed(0)
-    step = workload.build(torch, device)
-    results = [step().detach().double().abs().mean().item() for _ in range(3)]
-    wait = torch.cuda.synchronize if device == "cuda" else lambda: None
-    best, count, deadline = math.inf, 1, time.perf_counter() + SECONDS_PER_WORKLOAD
-    while time.perf_counter() < deadline:
-        start = time.perf_counter()
-        for _ in range(count):
-            step()
-        wait()
-        elapsed = time.perf_counter() - start
-        best = min(best, elapsed / count)
-        count *= 2 if elapsed < SECONDS_PER_BATCH else 1
-    return {"seconds": best, "results": results}
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=__doc__)
+    option = parser.add_argument
+    option("only", nargs="*", help="groups, workloads or 'headline' (default: all)")
+    option("--at-least", type=float, default=math.inf, metavar="RATIO")
+    option("--device", default="cpu", choices=["cpu", "cuda"])
+    option("--framework", default="mytorch")
+    option("--rounds", type=int, default=3)
+    option("--threads", type=int, help="for both libraries; the goal is then to be level")
+    option(
+        "--beside",
+        type=int,
+        default=0,
+        metavar="N",
+        help="run N busy processes too, and take mean times; the goal is then to be level",
+    )
+    option("--markdown", action="store_true", help="print the results as a Markdown table")
+    option("--chart", type=Path, metavar="FILE", help="write an SVG chart of the ratios")
+    option("--workloads", metavar="FILE", help="take WORKLOADS from this file")
+    option("--worker", help=argparse.SUPPRESS)
+    return parser
 
 
-def work(library: str, device: str, workloads: dict[str, Any]) -> None:
-    torch = importlib.import_module(library)
-    for name, workload in workloads.items():
-        try:
-            row = measure(torch, device, workload)
-        except Exception as error:
-            row = {"error": f"{type(error).__name__}: {error}".splitlines()[0]}
-        print(json.dumps({"name": name, **row}), flush=True)
+def choose_workloads(args: argparse.Namespace) -> dict[str, Any]:
+    """Those asked for, with the headline groups first."""
+    for module in MORE_WORKLOADS:
+        importlib.import_module(module)
+    known = runpy.run_path(args.workloads)["WORKLOADS"] if args.workloads else WORKLOADS
+    groups = dict.fromkeys([*HEADLINE_GROUPS, *(workload.group for workload in known.values())])
+    if unknown := set(args.only) - {"headline", *groups, *known}:
+        raise ValueError(f"no group or workload is named {', '.join(sorted(unknown))}")
+    wanted = {*args.only, *(HEADLINE_GROUPS if "headline" in args.only else ())}
+    return {
+        name: workload
+        for group in groups
+        for name, workload in known.items()
+        if workload.group == group
+        and (not wanted or {name, group} & wanted)
+        and (group != "gpu" or args.device == "cuda")
+    }
 
 
-def collect(libraries: list[str], rounds: int) -> list[dict[str, dict[str, Any]]]:
-    """Each library's best row for each workload; an error in any round stands."""
-    tables: list[dict[str, dict[str, Any]]] = [{} for _ in libraries]
-    for _ in range(rounds):
-        for library, table in zip(libraries, tables):
-            command = [sys.executable, *sys.argv, "--worker", library]
-            output = subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout
-            for row in map(json.loads, output.splitlines()):
-                rows = table.get(row["name"], row), row
-                table[row["name"]] = min(rows, key=lambda r: r.get("seconds", 0))
-    return tables
-
-
-def goal_of(workload: Any, device: str) -> float:
+def goal_of(workload: Any, args: argparse.Namespace) -> float:
     native = NATIVE_16_BIT_FLAGS & set(Path("/proc/cpuinfo").read_text().split())
-    if device == "cuda":
-        return {"calls": 2.0, "kernels": 0.97, "gpu": workload.goal}.get(workload.group, 2.0)
-    return 1.2 if workload.group == "autocast" and native else float(workload.goal)
+    if args.device == "cuda":
+        goal = {"calls": 2.0, "kernels": 0.97, "gpu": workload.goal}.get(workload.group, 2.0)
+    else:
+        goal = 1.2 if workload.group == "autocast" and native else workload.goal
+    return float(min(goal, args.at_least, 1 if args.threads or args.beside else math.inf))
 
 
-def fault(ours: dict[str, Any], theirs: dict[str, Any], tolerance: float) -> str | None:
+def fault(ours: Measurement, theirs: Measurement, tolerance: float) -> str | None:
     if "seconds" not in ours or "seconds" not in theirs:
         return str(ours.get("error") or theirs.get("error") or "the process died")
     pairs = zip(ours["results"], theirs["results"])
@@ -77,50 +86,50 @@ def fault(ours: dict[str, Any], theirs: dict[str, Any], tolerance: float) -> str
     return None
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="*", help="groups or workloads (default: all)")
-    parser.add_argument("--at-least", type=float, default=math.inf)
-    parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
-    parser.add_argument("--framework", default="mytorch")
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--workloads", default=str(Path(__file__).with_name("workloads.py")))
-    parser.add_argument("--worker", help=argparse.SUPPRESS)
-    args = parser.parse_args()
-
-    workloads = {
-        name: workload
-        for name, workload in runpy.run_path(args.workloads)["WORKLOADS"].items()
-        if (not args.only or {name, workload.group} & set(args.only))
-        and (workload.group != "gpu" or args.device == "cuda")
-    }
-    if not workloads:
-        parser.error(f"no workload matches {args.only}")
-    if args.worker:
-        work(args.worker, args.device, workloads)
-        return 0
-
-    peer, product = collect(["torch", args.framework], args.rounds)
-    ratios, met = [], 0
+def compare(workloads: dict[str, Any], args: argparse.Namespace) -> list[Result]:
+    """The results that count. Prints what is wrong with the others, and the machine's peaks."""
+    with busy_processes(args.beside):
+        peer, product = collect(["torch", args.framework], args.rounds)
+    costs = {name: Cost(*row["cost"]) for name, row in peer.items() if row.get("cost")}
+    limits, peaks = limits_of(costs) if costs else ({}, "")
+    if peaks:
+        print(peaks, end="\n\n")
+    results = []
     for name, workload in workloads.items():
         theirs, ours = peer.get(name, {}), product.get(name, {})
-        loose = workload.group in ("autocast", "gpu") or args.device == "cuda"
+        loose = workload.group in ("autocast", "gpu") or "float16" in name or args.device == "cuda"
         if problem := fault(ours, theirs, 3e-2 if loose else 1e-3):
-            print(f"{name:18} {problem}")
-            continue
-        ratio = theirs["seconds"] / ours["seconds"]
-        goal = min(goal_of(workload, args.device), args.at_least)
-        ratios.append(ratio)
-        met += ratio >= goal
-        print(
-            f"{name:18} torch {theirs['seconds'] * 1e6:11.2f} us   ours "
-            f"{ours['seconds'] * 1e6:11.2f} us"
-            f"   {ratio:6.2f}x   goal {goal:g}x{'' if ratio >= goal else '   SHORT'}"
-        )
-    mean = math.prod(ratios) ** (1 / len(ratios)) if ratios else 0.0
-    print(
-        f"{met} of {len(workloads)} goals met; geometric mean {mean:.2f}x over {len(ratios)} timed"
-    )
+            print(f"{name}: {problem}")
+        else:
+            times, goal = (theirs["seconds"], ours["seconds"]), goal_of(workload, args)
+            results.append(Result(name, workload.group, *times, goal, limits.get(name)))
+    return results
+
+
+def main() -> int:
+    parser = make_parser()
+    args = parser.parse_args()
+    try:
+        workloads = choose_workloads(args)
+    except ValueError as error:
+        parser.error(str(error))
+    if not workloads:
+        parser.error(f"no workload matches {args.only} on {args.device}")
+    if args.worker:
+        counts = args.worker == "torch" and args.device == "cpu" and not args.beside
+        counted = {n for n, w in workloads.items() if counts and w.group in GROUPS_WITH_LIMITS}
+        work(args.worker, args.device, workloads, args.beside > 0, counted)
+        return 0
+
+    if args.threads:
+        os.environ["OMP_NUM_THREADS"] = str(args.threads)
+    results = compare(workloads, args)
+    print(*(markdown_lines if args.markdown else text_lines)(results), sep="\n")
+    if args.chart and results:
+        args.chart.write_text(chart.draw(results, "Times faster than PyTorch eager"))
+    met = sum(result.ratio >= result.goal for result in results)
+    mean = math.prod(result.ratio ** (1 / len(results)) for result in results) if results else 0
+    print(f"\n{met} of {len(workloads)} goals met; geometric mean {mean:.2f}x over {len(results)}")
     return 0 if met == len(workloads) else 1
 
 
