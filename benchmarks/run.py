@@ -20,7 +20,7 @@ from report import Result, markdown_lines, text_lines
 from timing import Measurement, busy_processes, collect, work
 from workloads import WORKLOADS
 
-MORE_WORKLOADS: list[str] = []  # modules that add to WORKLOADS
+MORE_WORKLOADS = ["inference", "models", "data"]  # modules that add to WORKLOADS
 HEADLINE_GROUPS = ["training", "autocast", "calls", "kernels"]
 GROUPS_WITH_LIMITS = {"training", "autocast", "kernels"}
 NATIVE_16_BIT_FLAGS = {"avx512_bf16", "amx_bf16", "bf16"}

@@ -23,5 +23,5 @@ static Status set_on_this_thread(const void *context, int64_t begin UNUSED, int6
 
 // For the calling thread and its pool; threads that start later inherit it. False if there is none.
 ROUTINE(bool, flush_denormals, bool flush) {
-    return parallel_for(thread_count(), 1, set_on_this_thread, &flush) == STATUS_OK;
+    return on_every_thread(set_on_this_thread, &flush) == STATUS_OK;
 }

@@ -1,4 +1,4 @@
-"""Start-up, the choice of instruction set, and the allocator. Each needs a process of its own."""
+"""Start-up, instruction sets, the allocator and threads. Each needs a process of its own."""
 
 import os
 import subprocess
@@ -97,6 +97,60 @@ def test_cache_is_given_up_when_memory_runs_short():
     print(mytorch.empty(10 << 20).numel())
     """
     assert output(MEMORY + source) == [str(10 << 20)]
+
+
+@pytest.mark.release_build
+def test_memory_stays_flat_while_shapes_keep_changing():
+    # No shape comes twice, and the first half has enough of them to fill every cache.
+    source = """
+    import random
+    nn = mytorch.nn
+    mytorch.set_num_threads(1)
+    model = nn.Sequential(
+        *(nn.Conv2d(8, 16, 3, 2), nn.BatchNorm2d(16), nn.ReLU()),
+        *(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Dropout(), nn.Linear(16, 3)),
+    )
+    optimizer = mytorch.optim.AdamW(model.parameters())
+    shapes = [(n, 8, h, w) for n in (2, 3, 4) for h in range(20, 40) for w in range(20, 40)]
+    random.Random(0).shuffle(shapes)
+    for half in (shapes[:600], shapes[600:]):
+        for shape in half:
+            optimizer.zero_grad()
+            model(mytorch.ones(shape, requires_grad=True)).square().mean().backward()
+            optimizer.step()
+        print(int(open("/proc/self/statm").read().split()[1]) * resource.getpagesize() >> 10)
+    """
+    middle, end = map(int, output(MEMORY + source))
+    assert end - middle < 4096
+
+
+CROWDED = """
+    import os
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+"""
+
+
+def test_threads_that_must_share_a_core_give_the_same_bits_and_errors():
+    source = """
+    mytorch.manual_seed(0)
+    nn = mytorch.nn
+    model = nn.Sequential(nn.Linear(99, 301), nn.BatchNorm1d(301), nn.GELU(), nn.Linear(301, 7))
+    optimizer = mytorch.optim.AdamW(model.parameters())
+    x, divisors = mytorch.randn(333, 99), mytorch.ones(200_000, dtype=mytorch.int64)
+    divisors[-1] = 0
+    for _ in range(60):
+        optimizer.zero_grad()
+        model(x).square().mean().backward()
+        optimizer.step()
+        try:
+            divisors // divisors
+        except RuntimeError as error:
+            print("ZeroDivisionError" in str(error))
+    print(hash(tuple(model(x).flatten().tolist())))
+    """
+    crowded = output(CROWDED + source, OMP_NUM_THREADS="3")
+    assert crowded[:-1] == ["True"] * 60
+    assert crowded == output(source, OMP_NUM_THREADS="3")
 
 
 def test_exit_is_clean_while_daemon_threads_compute():
