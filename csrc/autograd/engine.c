@@ -49,7 +49,8 @@ bool conform_gradient(Tensor **grad, const OutputInfo *output, const char *sourc
             PyExc_RuntimeError,
             "Function %s returned an invalid gradient at index %d - expected device %s but got %s",
             source, index, device_text(output->device).text, device_text((*grad)->device).text);
-    SCOPED_SET(thread_state.inside_primitive, thread_state.grad_disabled);
+    SCOPED_SET(thread_state.inside_primitive,
+               thread_state.grad_disabled && !thread_state.tangent_levels);
     REPLACE(*grad, TRY(grad_sum_to(*grad, output->sizes)));
     REPLACE(*grad, TRY(grad_convert(*grad, output->dtype, output->device)));
     return true;
@@ -64,7 +65,8 @@ static bool add_to_buffer(Tensor **buffer, Tensor **grad) {
         if (!other)
             return true;
     }
-    SCOPED_SET(thread_state.inside_primitive, thread_state.grad_disabled);
+    SCOPED_SET(thread_state.inside_primitive,
+               thread_state.grad_disabled && !thread_state.tangent_levels);
     if (thread_state.grad_disabled && is_sole_owner(*buffer))
         return grad_add_to(*buffer, *grad);
     REPLACE(*buffer, TRY(grad_add(*buffer, *grad)));

@@ -2,6 +2,7 @@
 #include "generated/bindings/grad_attributes.h"
 
 #include "autograd/history.h"
+#include "autograd/tangents.h"
 #include "bindings/parser.h"
 
 bool set_requires_grad(Tensor *self, bool wanted) {
@@ -153,7 +154,7 @@ static PyObject *get_output_nr(Tensor *self) {
 static Tensor *detach_(Tensor *self) {
     if (self->base)
         return fail(PyExc_RuntimeError, "Can't detach views in-place. Use detach() instead.");
-    return clear_history(self) ? RETAIN(self) : NULL;
+    return clear_history(self) && leave_all_tangents(self) ? RETAIN(self) : NULL;
 }
 
 /* property _version -> int
@@ -212,7 +213,7 @@ static bool set_data(Tensor *self, PyObject *value) {
  */
 static Tensor *get_data(Tensor *self) {
     Tensor *data = TRY(tensor_on_storage(self->storage, self->dtype, 0, INTS(0), NULL));
-    if (!tensor_set_data(data, self))
+    if (!tensor_set_data(data, self) || !leave_all_tangents(data))
         Py_CLEAR(data);
     return data;
 }

@@ -55,7 +55,7 @@ Match match_scalar(PyObject *object, Scalar *value) {
     if (PyFloat_CheckExact(object) || PyLong_Check(object) || !is_tensor(object))
         return match_number(object, value);
     Tensor *tensor = (Tensor *)object;
-    return tensor->ndim == 0 && !needs_grad(tensor) && !is_meta(tensor)
+    return tensor->ndim == 0 && !needs_grad(tensor) && !has_any_tangent(tensor) && !is_meta(tensor)
                ? matched_if(read_scalar(tensor, value))
                : MATCH_NO;
 }

@@ -206,8 +206,8 @@ static COLD Status find_block_again(Stream *stream, int64_t pool, int64_t size, 
 static void *allocate(int64_t nbytes, Stream *stream, int64_t pool) {
     if (nbytes <= 0)
         return NOWHERE;
-    int64_t size = min_int(nbytes, INT64_MAX / 2); // leaves room to round up
-    size = is_uncached(pool) ? size : round_up(size, GRAIN);
+    int64_t size = min_int(nbytes, INT64_MAX / 2);        // leaves room to round up
+    size = round_up(size, is_uncached(pool) ? 4 : GRAIN); // atomics work on whole words
     Block *block = NULL;
     Status status = find_block(stream, pool, size, &block);
     if (UNLIKELY(status == STATUS_OUT_OF_MEMORY))

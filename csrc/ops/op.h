@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "autograd/tangents.h"
 #include "ops/dispatch/operator.h"
 
 #define KEEP_DIM true
@@ -89,6 +90,11 @@ static inline bool broadcast_shape(const char *name, TensorList tensors, Shape *
             TRY(broadcast_into(name, shape, other));
     }
     return true;
+}
+
+// Whether a derivative of either mode must follow this operand.
+static inline bool is_differentiated(const Tensor *tensor) {
+    return (is_recording() && needs_grad(tensor)) || has_any_tangent(tensor);
 }
 
 // Reads a tensor of one element, on any device.

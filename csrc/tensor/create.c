@@ -106,9 +106,20 @@ Tensor *tensor_alias_as(Tensor *self, PyTypeObject *type) {
 Tensor *tensor_alias(Tensor *self) { return tensor_alias_as(self, tensor_class); }
 
 Tensor *tensor_outline(const Tensor *self) {
-    static Storage *endless;
-    if (!endless && !(endless = storage_new(INT64_MAX, META_DEVICE)))
-        return fail_status(STATUS_RUNTIME_ERROR, NULL);
+    // One storage for each device, which it remembers for home_of(): the GPUs, the CPU, meta.
+    static struct {
+        Storage *storage;
+        Device device;
+    } homes[CUDA_MAX_DEVICES + 2];
+    int home =
+        self->device.type == DEVICE_CUDA ? self->device.index : CUDA_MAX_DEVICES + is_meta(self);
+    Storage *endless = homes[home].storage;
+    if (!endless) {
+        if (!(endless = homes[home].storage = storage_new(INT64_MAX, META_DEVICE)))
+            return fail_status(STATUS_RUNTIME_ERROR, NULL);
+        homes[home].device = self->device;
+        endless->context = &homes[home].device;
+    }
     Tensor *outline =
         TRY(place(tensor_class, endless, self->dtype, self->offset, shape_of(self), self->strides));
     outline->conj = self->conj;

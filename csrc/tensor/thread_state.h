@@ -14,8 +14,10 @@ typedef enum __attribute__((packed)) {
 typedef struct {
     bool grad_disabled;
     bool inference;
-    bool inside_primitive; // operators only compute: no autocast, history or version counts
-    bool keep_gil;         // kernels must not let other Python threads run
+    bool inside_primitive;  // operators only compute: no autocast, history or version counts
+    bool keep_gil;          // kernels must not let other Python threads run
+    uint8_t tangent_levels; // how many levels of forward-mode differentiation are active
+    bool observed;          // a profiler or the like hears of each call: see tensor/observer.h
     OverrideState overrides;
     Device default_device;
     uint16_t autocast_enabled;                // a bit per device type

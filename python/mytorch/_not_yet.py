@@ -23,7 +23,8 @@ NAMES = {
         grid_sample multi_margin_loss multilabel_margin_loss pdist rrelu
         triplet_margin_with_distance_loss upsample
     """,
-    "mytorch.autograd": "forward_ad profiler set_multithreading_enabled",
+    "mytorch.func": "functionalize linearize rearrange replace_all_batch_norm_modules_ vmap",
+    "mytorch.autograd": "profiler set_multithreading_enabled",
     "mytorch.cuda": """
         CUDAGraph Event OutOfMemoryError Stream current_device current_stream device
         get_device_capability get_device_name get_device_properties get_rng_state graph

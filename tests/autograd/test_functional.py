@@ -113,9 +113,7 @@ def test_gradcheck_explains_itself(t):
     ]
 
 
-def test_forward_mode_is_refused():
+def test_forward_mode_needs_vectorize():
     x = leaf(mt, 2)
-    with pytest.raises(NotImplementedError):
-        mt.autograd.gradcheck(mt.sin, x, check_forward_ad=True)
-    with pytest.raises(NotImplementedError):
-        mt.autograd.functional.jacobian(mt.sin, x, vectorize=True, strategy="forward-mode")
+    with pytest.raises(NotImplementedError, match="vectorize=False"):
+        mt.autograd.functional.jacobian(mt.sin, x, strategy="forward-mode")

@@ -47,6 +47,7 @@ _ATTRIBUTES = {
     "shape": ("IntList", "shape_of({})"),
     "strides": ("IntList", "strides_of({})"),
     "dtype": ("DType", "{}->dtype"),
+    "device": ("Device", "home_of({})"),
     "ndim": (INT, "{}->ndim"),
     "numel": (INT, "{}->numel"),
     "offset": (INT, "{}->offset"),
@@ -138,8 +139,6 @@ class Formula:
         raise self.owner.error(f"unknown name '{name}' in a formula")
 
     def _visit_attribute(self, node: ast.Attribute) -> Value:
-        if node.attr == "device":
-            return Value("Device", f"{self._as(self._value(node.value), TENSOR)}->device")
         if node.attr not in _ATTRIBUTES:
             return self._call_operator(node.attr, [self._value(node.value)], {})
         c_type, template = _ATTRIBUTES[node.attr]

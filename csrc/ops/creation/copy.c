@@ -77,7 +77,7 @@ static Tensor *fill_tensor_(Tensor *self, Tensor *value) {
             PyExc_RuntimeError,
             "fill_ only supports 0-dimension value tensor but got tensor with %d dimensions.",
             value->ndim);
-    if (value->device.type != DEVICE_CPU || needs_grad(value))
+    if (value->device.type != DEVICE_CPU || needs_grad(value) || has_any_tangent(value))
         return mt_copy_(self, value, false);
     Scalar number;
     return read_scalar(value, &number) ? mt_fill_(self, number) : NULL;

@@ -160,6 +160,8 @@ PyObject *call_operator(const Operator *op, const Value *args, Into into) {
         return call_resolved(op, args, into);
     if (state->inside_primitive)
         return op->body(args, into);
+    if (UNLIKELY(state->tangent_levels))
+        return call_with_tangents(op, args, into);
 
     bool recorded =
         op->derivative && !state->grad_disabled && any_needs_grad(op, args, op->derivative->inputs);

@@ -103,6 +103,13 @@ typedef struct {
     uint32_t needs; // which of the formula's inputs need a gradient, in their order
 } Backward;
 
+// `x.device` in a formula, where x may be an outline.
+static inline Device home_of(const Tensor *t) {
+    return is_meta(t) && !t->storage->deleter && t->storage->context
+               ? *(Device *)t->storage->context
+               : t->device;
+}
+
 // One `d` line. The masks have a bit per parameter, or per result.
 typedef struct {
     uint32_t inputs, saves, outlines, saves_results;
@@ -190,6 +197,10 @@ bool refuse_out_with_grad(const Operator *op);
 // Makes `into.tensor` fit for a result, or refuses. An out= tensor is resized, to `strides` if given.
 bool prepare_target(const char *name, Into into, IntList sizes, const int64_t *strides, DType dtype,
                     Device device);
+
+// forward.c: a primitive's call while forward-mode differentiation is active.
+
+PyObject *call_with_tangents(const Operator *op, const Value *args, Into into);
 
 // record.c
 

@@ -202,6 +202,9 @@ bool run_derivative(Node *node, Tensor **grads, const bool *wanted, Tensor **res
     TRY(unpack(node, op, &unpacked, args, saved_results));
 
     ThreadState *state = &thread_state;
+    // Tangents cannot pass through fused kernels, so the formulas then run as if for create_graph.
+    bool for_tangents = state->tangent_levels && state->grad_disabled;
+    SCOPED_SET(state->grad_disabled, state->grad_disabled && !for_tangents);
     SCOPED_SET(state->inside_primitive, state->grad_disabled);
     SCOPED_SET(state->autocast_enabled, 0);
     Backward backward = {args, saved_results, {grads, node->n_outputs}, 0};
@@ -210,6 +213,9 @@ bool run_derivative(Node *node, Tensor **grads, const bool *wanted, Tensor **res
     for (int i = 0; i < derivative->n_rules; i++)
         if (derivative->rules[i].inputs & map.wanted)
             TRY(run_rule(&derivative->rules[i], &map, &backward, results));
+    for (int i = 0; UNLIKELY(for_tangents) && i < node->n_edges; i++)
+        if (results[i])
+            REPLACE(results[i], TRY(tensor_alias(results[i])));
     return true;
 }
 

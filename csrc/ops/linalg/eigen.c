@@ -79,7 +79,7 @@ static Tensors *checked_eigh(const char *name, Tensor *self, const char *triangl
  *   module:   linalg
  *   forms:    function out
  *   autocast: cpu=float32
- *   is:       checked_eigh("linalg.eigvalsh", self, UPLO, recording and needs_grad(self))[0]
+ *   is:       checked_eigh("linalg.eigvalsh", self, UPLO, is_differentiated(self))[0]
  */
 
 /* op _unpack_pairs(Tensor packed, Tensor values) -> Tensor
@@ -142,7 +142,7 @@ static Tensors *checked_eig(const char *name, Tensor *self, bool with_vectors) {
  *   module:   linalg
  *   forms:    function out
  *   autocast: cpu=float32
- *   is:       checked_eig("linalg.eigvals", self, recording and needs_grad(self))[0]
+ *   is:       checked_eig("linalg.eigvals", self, is_differentiated(self))[0]
  */
 
 #include "generated/ops/linalg/eigen.inc"

@@ -101,7 +101,7 @@ static Tensors *checked_svd(const char *name, Tensor *a, bool full, bool with_ve
  *   module:   linalg
  *   forms:    function out
  *   autocast: cpu=float32
- *   is:       checked_svd("linalg.svdvals", A, False, recording and needs_grad(A), driver)[1]
+ *   is:       checked_svd("linalg.svdvals", A, False, is_differentiated(A), driver)[1]
  */
 
 static Tensor *zero_squares(const Tensor *like, int64_t side) {

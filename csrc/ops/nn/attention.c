@@ -242,7 +242,7 @@ static bool can_fuse(const Tensor *query, const Tensor *key, const Tensor *value
     int ndim = query->ndim;
     if (arithmetic_dtype(query->dtype) != DTYPE_FLOAT32 || ndim > 4 || key->ndim != ndim ||
         value->ndim != ndim || !query->numel || !key->numel || !value->numel || query->neg ||
-        key->neg || value->neg || (mask && (mask->neg || (is_recording() && needs_grad(mask)))))
+        key->neg || value->neg || (mask && (mask->neg || is_differentiated(mask))))
         return false;
     return ints_equal((IntList){key->sizes, ndim - 1}, (IntList){value->sizes, ndim - 1}) &&
            key->sizes[ndim - 1] == query->sizes[ndim - 1] &&

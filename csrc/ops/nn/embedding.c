@@ -95,6 +95,7 @@ static Tensor *look_up(Tensor *input, Tensor *weight, OptionalInt padding_idx,
                     size);
     if (max_norm.given) {
         SCOPED_SET(thread_state.grad_disabled, true);
+        SCOPED_SET(thread_state.tangent_levels, 0);
         DISCARD(mt_embedding_renorm_(weight, input, max_norm.value, norm_type));
     }
     padding = !padding_idx.given ? -1 : padding < 0 ? padding + size : padding;

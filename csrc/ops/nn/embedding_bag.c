@@ -223,6 +223,7 @@ static Tensor *embedding_bag_nn(Tensor *input, Tensor *weight, Tensor *offsets,
     OWNED Tensor *factors = shares ? TRY(mt_flatten(shares, 0, -1)) : NULL;
     if (max_norm.given) {
         SCOPED_SET(thread_state.grad_disabled, true);
+        SCOPED_SET(thread_state.tangent_levels, 0);
         DISCARD(mt_embedding_renorm_(weight, indices, max_norm.value, norm_type));
     }
     OWNED Tensors *pooled =

@@ -253,7 +253,7 @@ static Tensors *native_group_norm(Tensor *input, Tensor *weight, Tensor *bias, i
     RowNorm norm = {groups, channels / groups, area, eps, true};
     OWNED Tensors *results =
         TRY(with_statistics(input, weight, bias, norm, format_of(input), INTS(batch, groups)));
-    if (!is_recording() || !needs_grad(input))
+    if (!is_differentiated(input))
         return RETAIN(results);
     // Unlike those of the other norms, these statistics have gradients in PyTorch.
     OWNED Tensor *rows = TRY(as_rows(input, groups, norm.channels, area));

@@ -46,9 +46,10 @@ static bool is_number(const Tensor *operand) { return operand->wrapped; }
  *   autocast:   cuda=float32
  *   let base:   to(self, grad.dtype)
  *   let lift:   to(exponent, grad.dtype)
+ *   let zero:   exponent == 0
  *   let flat:   (base == 0) & (lift.real >= 0) & isreal(lift)
  *   d self:     gradient_for_number(grad, self, exponent) if is_number(exponent) else
- *               where(exponent == 0, 0, grad * conj(lift * self ** (lift - 1)))
+ *               where(zero, 0, grad * conj(lift * self ** where(zero, 0, lift - 1)))
  *   d exponent: grad * conj(where(flat, 0, result * log(base)))
  */
 static Tensor *power(Tensor *self, Tensor *exponent, Into into) {

@@ -8,6 +8,7 @@ from mytorch import _C
 from mytorch._C._functions import is_grad_enabled
 from mytorch._tensor import Tensor
 
+from ._function_tangents import apply_with_tangents
 from .grad_mode import no_grad
 
 __all__ = ["BackwardCFunction", "Function", "FunctionCtx", "FunctionMeta", "once_differentiable"]
@@ -21,7 +22,9 @@ class FunctionCtx:
         self.to_save = tensors
 
     def save_for_forward(self, *tensors: Tensor | None) -> None:
-        """Names the tensors that `jvp` would need. Only forward mode reads them."""
+        """Keeps tensors for `ctx.saved_tensors` in `jvp`."""
+        if hasattr(self, "saved_for_forward"):  # otherwise nothing would let go of an output
+            self.saved_for_forward = tensors
 
     def mark_dirty(self, *args: Tensor) -> None:
         """Names the inputs that `forward` wrote in place. It must return them too."""
@@ -105,6 +108,14 @@ class Function(metaclass=FunctionMeta):
 
     vjp = backward
 
+    @staticmethod
+    def jvp(ctx: Any, *grad_inputs: Any) -> Any:
+        """For forward mode: takes a tangent per input, and returns one per output."""
+        raise NotImplementedError(
+            f"You must implement the jvp function of {ctx._forward_cls.__name__} to use it with "
+            "forward mode AD."
+        )
+
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
         """Runs `forward`, and records the call as one node of the graph."""
@@ -114,6 +125,8 @@ class Function(metaclass=FunctionMeta):
             args = _as_positional(forward, not setup, args, kwargs)
         if setup and hasattr(forward, "_before_setup"):  # see amp.custom_fwd
             setup = functools.partial(_set_up_after, forward._before_setup, setup)
+        if _C._tangent_levels():
+            return apply_with_tangents(cls, forward, setup, args)
         return _C._apply_function(cls._backward_cls, forward, setup, args)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import mytorch
 from mytorch import Tensor
+from mytorch.utils._pytree import tree_map
 
 from .grad_mode import enable_grad
 
@@ -166,7 +167,15 @@ def jacobian(
 ) -> Any:
     """Item `[i][j]` has the derivatives of output i by input j, with their shapes joined."""
     if strategy == "forward-mode":
-        raise NotImplementedError("mytorch has no forward-mode differentiation")
+        if strict or not vectorize:
+            raise (RuntimeError if strict else NotImplementedError)(
+                f"strategy='forward-mode' needs vectorize=True and strict=False, but got "
+                f"{vectorize=} and {strict=}"
+            )
+        xs = _fresh(inputs, "inputs given to jacobian", create_graph)
+        argnums = tuple(range(len(xs))) if isinstance(inputs, tuple) else 0
+        found = mytorch.func.jacfwd(func, argnums)(*xs)
+        return found if create_graph else tree_map(Tensor.detach, found)
     if strategy != "reverse-mode":
         raise ValueError(f"strategy must be 'reverse-mode' or 'forward-mode', not {strategy!r}")
     if strict and vectorize:

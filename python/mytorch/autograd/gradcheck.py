@@ -67,6 +67,7 @@ class _Check:
     """The Jacobians of one function, by (output, input), with a row per direction of the input."""
 
     def __init__(self, func: Callable[..., Any], args: tuple[Any, ...], fast: bool) -> None:
+        self.func, self.args = func, args
         self.call = lambda: _as_tuple(func(*args))
         self.inputs = _tracked(args)
         self.outputs = self.call()
@@ -124,6 +125,27 @@ class _Check:
                 raise GradcheckError(
                     f"Backward is not reentrant: two runs for output {j} and input {i} differ "
                     f"by {gap}, and nondet_tol is {nondet_tol}."
+                )
+
+    def _tangents(self, x: Tensor, step: Tensor) -> dict[int, Tensor]:
+        from . import forward_ad  # not at start-up
+
+        with forward_ad.dual_level():
+            dual = forward_ad.make_dual(x, step)
+            outputs = _as_tuple(self.func(*(dual if arg is x else arg for arg in self.args)))
+            tangents = {j: forward_ad.unpack_dual(outputs[j]).tangent for j in self.weights}
+        return {j: probes.components(tangents[j]) for j, probes in self.weights.items()}
+
+    def compare_tangents(self, eps: float, atol: float, rtol: float) -> None:
+        columns = [
+            [self._tangents(x, step) for step in steps] for x, steps in zip(self.inputs, self.steps)
+        ]
+        for (j, i), expected in self.numerical(eps).items():
+            found = mytorch.stack([tangents[j] for tangents in columns[i]])
+            if not ((found - expected).abs() <= atol + rtol * expected.abs()).all():
+                raise GradcheckError(
+                    f"Jacobian computed with forward mode mismatch for output {j} with respect to "
+                    f"input {i},\nnumerical:{expected}\nanalytical:{found}\n"
                 )
 
     def check_zero_weights(self, check_dtypes: bool) -> None:
@@ -202,12 +224,22 @@ def gradcheck(
     Use double precision. `fast_mode` checks one random projection of each Jacobian. `masked`
     concerns sparse tensors only.
     """
-    if check_forward_ad or check_batched_forward_grad or not check_backward_ad:
-        raise NotImplementedError("gradcheck: mytorch has no forward-mode differentiation")
+    if not (check_forward_ad or check_backward_ad):
+        raise AssertionError(
+            "Expected at least one of check_forward_ad or check_backward_ad to be True"
+        )
+    if check_batched_forward_grad:
+        raise NotImplementedError(
+            "gradcheck: check_batched_forward_grad needs vmap, which mytorch lacks"
+        )
     args = _as_tuple(inputs)
     _check_inputs(args)
     try:
         check = _Check(func, args, fast_mode)
+        if check_forward_ad:
+            check.compare_tangents(eps, atol, rtol)
+        if not check_backward_ad:
+            return True
         check.compare(eps, atol, rtol, nondet_tol)
         check.check_zero_weights(check_grad_dtypes)
         if check_undefined_grad:

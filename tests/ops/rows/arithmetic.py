@@ -164,10 +164,16 @@ row(
     case(T(9), 5),
     case(positive(3, 9), T(9, low=-2, high=3)),
     case(2, T(9)),
-    case(T(values=[0, 0, 2], dtype="float64"), T(values=[0, 2, 0], dtype="float64")),
     case(ODD, ODD_COLUMN),
     dtypes=INEXACT + INTEGERS,
     errors=[case(T(3, dtype="int64"), -1), case(T(3, dtype="uint8"), 256)],
+)
+# PyTorch's second derivative of 0 ** 0 is NaN. tests/autograd/test_forward_ad.py has ours.
+row(
+    "pow",
+    case(T(values=[0, 0, 2], dtype="float64"), T(values=[0, 2, 0], dtype="float64")),
+    dtypes=("float64",),
+    gradients=1,
 )
 row("float_power", case(positive(9), T(9)), case(positive(9), 2), dtypes=INEXACT + INTEGERS)
 DOMAINS = {
