@@ -124,6 +124,32 @@ def gpt(
     return trainer(torch, device, model, tokens[:, :-1], tokens[:, 1:], amp)
 
 
+def recurrent(torch: Any, kind: str) -> Any:
+    nn = torch.nn
+
+    class Model(nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.embed, self.head = nn.Embedding(256, 64), nn.Linear(128, 256)
+            self.layers = getattr(nn, kind)(64, 128, num_layers=2)
+
+        def forward(self, x: Any) -> Any:
+            return self.head(self.layers(self.embed(x))[0])
+
+    return Model()
+
+
+def recurrent_training(torch: Any, device: str, kind: str) -> Step:
+    tokens = torch.randint(256, (65, 16))
+    return trainer(torch, device, recurrent(torch, kind), tokens[:-1], tokens[1:])
+
+
+def recurrent_inference(torch: Any, device: str, kind: str, length: int) -> Step:
+    model, tokens = recurrent(torch, kind).to(device), torch.randint(256, (length, 1)).to(device)
+    step: Step = torch.no_grad()(lambda: model(tokens))
+    return step
+
+
 def resnet(
     torch: Any, device: str, batch: int, side: int, widths: list[int], amp: Any = None
 ) -> Step:
@@ -177,6 +203,31 @@ def resnet_cifar(torch: Any, device: str) -> Step:
 @workload("training", 1.5)
 def gpt_char(torch: Any, device: str) -> Step:
     return gpt(torch, device, 12, 64, 128, 4)
+
+
+@workload("training", 1.3)
+def lstm_char(torch: Any, device: str) -> Step:
+    return recurrent_training(torch, device, "LSTM")
+
+
+@workload("training", 1)
+def gru_char(torch: Any, device: str) -> Step:
+    return recurrent_training(torch, device, "GRU")
+
+
+@workload("inference", 1)
+def lstm_batch_1(torch: Any, device: str) -> Step:
+    return recurrent_inference(torch, device, "LSTM", 64)
+
+
+@workload("inference", 1)
+def lstm_one_token(torch: Any, device: str) -> Step:
+    return recurrent_inference(torch, device, "LSTM", 1)
+
+
+@workload("inference", 1)
+def gru_batch_1(torch: Any, device: str) -> Step:
+    return recurrent_inference(torch, device, "GRU", 64)
 
 
 # These goals hold on a CPU without native 16-bit arithmetic; with it, the goal is 1.2.
