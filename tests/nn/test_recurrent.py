@@ -116,7 +116,9 @@ def test_weights_are_followed_when_they_are_replaced():
     layer, x = nn.GRU(3, 4), mytorch.randn(5, 2, 3)
     expected = layer(x)
     assert_close(pickle.loads(pickle.dumps(layer))(x), expected)
-    assert_close(copy.deepcopy(layer).double()(x.double()), expected, check_dtype=False, atol=1e-5, rtol=0)
+    assert_close(
+        copy.deepcopy(layer).double()(x.double()), expected, check_dtype=False, atol=1e-5, rtol=0
+    )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         nn.utils.weight_norm(layer, "weight_ih_l0")

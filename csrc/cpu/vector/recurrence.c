@@ -153,7 +153,7 @@ static Status run_sequences(const void *context, int64_t begin, int64_t end) {
     l.base = sequences_holding(&l.r, begin);
     int64_t stop = sequences_holding(&l.r, end), width = gate_count(l.r.kind) * l.units;
     float *hidden = l.hidden + l.base * l.units;
-    FOR_EACH_STEP (step, &l.r, l.r.reverse != l.backward) {
+    FOR_EACH_STEP(step, &l.r, l.r.reverse != l.backward) {
         int64_t rows = min_int(step.count, stop) - l.base;
         if (rows <= 0)
             continue;
@@ -161,8 +161,8 @@ static Status run_sequences(const void *context, int64_t begin, int64_t end) {
         if (l.backward) {
             const float *grad = l.recurrent + (l.first + l.base) * width;
             TRY_STATUS(parallel_for(rows, grain_for(width), undo_gates, &l));
-            TRY_STATUS(
-                multiply(&(Product){grad, l.panels, hidden, hidden, rows, l.units, width, l.units}));
+            TRY_STATUS(multiply(
+                &(Product){grad, l.panels, hidden, hidden, rows, l.units, width, l.units}));
         } else {
             float *sums = l.recurrent + l.base * width;
             TRY_STATUS(

@@ -72,12 +72,13 @@ Tensors *composed_layer(Tensor *const *operands, Recurrence r) {
     OWNED Tensors *wide = TRY(tensors_new(OPERAND_COUNT));
     for (int i = 0; i < OPERAND_COUNT; i++)
         if (operands[i])
-            TRY(tensors_put(wide, i, with_dtype(operands[i], arithmetic_dtype(operands[i]->dtype))));
+            TRY(tensors_put(wide, i,
+                            with_dtype(operands[i], arithmetic_dtype(operands[i]->dtype))));
     OWNED Tensor *projected =
         TRY(mt_linear(tensors_at(wide, INPUT), tensors_at(wide, W_IH), tensors_at(wide, B_IH)));
-    OWNED Tensors *steps = TRY(r.batch_sizes.count >= 0
-                                   ? mt_split_with_sizes(projected, r.batch_sizes, 0)
-                                   : mt_split(projected, max_int(r.batch, 1), 0));
+    OWNED Tensors *steps =
+        TRY(r.batch_sizes.count >= 0 ? mt_split_with_sizes(projected, r.batch_sizes, 0)
+                                     : mt_split(projected, max_int(r.batch, 1), 0));
     int64_t count = tensors_count(steps);
     OWNED Tensors *outputs = TRY(tensors_new(count));
     for (int64_t done = 0; done < count; done++) {

@@ -45,7 +45,7 @@ static bool run_steps(Tensor *gates, Tensor *hidden, Tensor *cell, Tensor *outpu
     if (is_meta(gates))
         return true;
     int64_t units = hidden->sizes[1];
-    FOR_EACH_STEP (step, &r, r.reverse) {
+    FOR_EACH_STEP(step, &r, r.reverse) {
         int64_t rows = step.count, first = step.first, slot = r.saves ? first : 0;
         OWNED Tensor *running = TRY(mt_narrow(hidden, 0, 0, rows));
         OWNED Tensor *sums = TRY(mt_linear(running, weight, bias));
@@ -53,7 +53,8 @@ static bool run_steps(Tensor *gates, Tensor *hidden, Tensor *cell, Tensor *outpu
             TRY(run_lstm_step(rows, units, gates, hidden, cell, output, previous, kept, sums, first,
                               slot));
         else if (r.kind == CELL_GRU)
-            TRY(run_gru_step(rows, units, gates, hidden, output, previous, kept, sums, first, slot));
+            TRY(run_gru_step(rows, units, gates, hidden, output, previous, kept, sums, first,
+                             slot));
         else
             TRY(run_elman_step(rows, units, gates, hidden, output, previous, sums, first, slot,
                                r.kind == CELL_RELU));
@@ -65,12 +66,12 @@ static bool run_steps_back(Tensor *grad_gates, Tensor *grad_recurrent, Tensor *g
                            Tensor *grad_cell, Tensor *grad_output, Tensor *gates, Tensor *previous,
                            Tensor *kept, Tensor *weight, Recurrence r) {
     if (has_kernel(gates, &r))
-        return run_recur_back(grad_gates, grad_recurrent, grad_hidden, grad_cell, grad_output, gates,
-                              previous, kept, weight, r);
+        return run_recur_back(grad_gates, grad_recurrent, grad_hidden, grad_cell, grad_output,
+                              gates, previous, kept, weight, r);
     if (is_meta(gates))
         return true;
     int64_t units = grad_hidden->sizes[1];
-    FOR_EACH_STEP (step, &r, !r.reverse) {
+    FOR_EACH_STEP(step, &r, !r.reverse) {
         int64_t rows = step.count, first = step.first;
         if (r.kind == CELL_LSTM)
             TRY(run_lstm_step_back(rows, units, grad_gates, grad_hidden, grad_cell, grad_output,
@@ -97,9 +98,10 @@ static Tensor *product_in(DType dtype, Tensor *a, bool transposes_a, Tensor *b) 
 }
 
 static Tensors *layer_grads(Tensor *grad_output, Tensor *grad_hidden, Tensor *grad_cell,
-                            Tensor *gates, Tensor *previous, Tensor *kept, Tensor *input, Tensor *hx,
-                            Tensor *cx, Tensor *w_ih, Tensor *w_hh, Tensor *b_ih, Tensor *b_hh,
-                            IntList batch_sizes, int64_t kind, bool reverse, uint32_t needs) {
+                            Tensor *gates, Tensor *previous, Tensor *kept, Tensor *input,
+                            Tensor *hx, Tensor *cx, Tensor *w_ih, Tensor *w_hh, Tensor *b_ih,
+                            Tensor *b_hh, IntList batch_sizes, int64_t kind, bool reverse,
+                            uint32_t needs) {
     Recurrence r = {(CellKind)kind, reverse, true, batch_sizes, hx->sizes[0], input->sizes[0]};
     if (is_recording())
         return composed_layer_grads(TENSORS(grad_output, grad_hidden, grad_cell),

@@ -18,7 +18,8 @@ static const char *const operand_names[] = {"input", "hidden0", "hidden1", "w_ih
 
 static bool check_states(const char *name, CellKind kind, TensorList states) {
     return kind != CELL_LSTM || states.count == 2 ||
-           fail(PyExc_RuntimeError, "%s expects two hidden states, but got %ld", name, states.count);
+           fail(PyExc_RuntimeError, "%s expects two hidden states, but got %ld", name,
+                states.count);
 }
 
 static bool check_shapes(const char *name, Tensor *const *operands, const Recurrence *r) {
@@ -31,8 +32,9 @@ static bool check_shapes(const char *name, Tensor *const *operands, const Recurr
     int64_t features = operands[W_IH]->sizes[1], shown = operands[W_HH]->sizes[1];
     int64_t units = operands[W_HR] ? operands[W_HR]->sizes[1] : shown;
     if (operands[INPUT]->sizes[1] != features)
-        return fail(PyExc_RuntimeError, "%s: input has inconsistent input_size: got %ld expected %ld",
-                    name, operands[INPUT]->sizes[1], features);
+        return fail(PyExc_RuntimeError,
+                    "%s: input has inconsistent input_size: got %ld expected %ld", name,
+                    operands[INPUT]->sizes[1], features);
     if (!shown || !units)
         return fail(PyExc_RuntimeError, "%s: hidden_size must be greater than zero", name);
     for (int i = HIDDEN; i <= CELL && operands[i]; i++) {
@@ -72,7 +74,8 @@ static Tensors *checked_layer(const char *name, Tensor *const *given, Recurrence
             return fail(PyExc_RuntimeError,
                         "%s: Expected all tensors to be on the same device, but input is on %s and "
                         "%s on %s",
-                        name, device_text(device).text, operand_names[i], device_text(given[i]->device).text);
+                        name, device_text(device).text, operand_names[i],
+                        device_text(given[i]->device).text);
         if (!casts || !autocast_applies(given[i], device.type)) {
             TRY(check_same_dtype(name, "input", given[INPUT], operand_names[i], given[i]));
         } else if (lowers_states || (i != HIDDEN && i != CELL)) {
@@ -170,11 +173,12 @@ static Tensors *run_padded(const Network *net, Tensor *input, bool batch_first) 
 static Tensors *run_packed(const Network *net, Tensor *data, Tensor *batch_sizes) {
     if (data->ndim != 2 || batch_sizes->ndim != 1 || !batch_sizes->numel ||
         batch_sizes->dtype != DTYPE_INT64 || batch_sizes->device.type != DEVICE_CPU)
-        return fail(PyExc_RuntimeError,
-                    "%s: expected 2-D data and batch_sizes as a 1D CPU int64 tensor, but got shapes "
-                    "%s and %s, the latter of %s on %s",
-                    net->name, SHAPE_TEXT(data), SHAPE_TEXT(batch_sizes),
-                    dtype_name(batch_sizes->dtype), device_text(batch_sizes->device).text);
+        return fail(
+            PyExc_RuntimeError,
+            "%s: expected 2-D data and batch_sizes as a 1D CPU int64 tensor, but got shapes "
+            "%s and %s, the latter of %s on %s",
+            net->name, SHAPE_TEXT(data), SHAPE_TEXT(batch_sizes), dtype_name(batch_sizes->dtype),
+            device_text(batch_sizes->device).text);
     OWNED Tensor *copy = TRY(mt_clone(batch_sizes, FORMAT_CONTIGUOUS)); // nobody else can change it
     IntList sizes = {TRY(tensor_data(copy)), copy->numel};
     int64_t left = data->sizes[0];
@@ -183,10 +187,11 @@ static Tensors *run_packed(const Network *net, Tensor *data, Tensor *batch_sizes
         left = valid ? left - sizes.items[i] : -1;
     }
     if (left)
-        return fail(PyExc_RuntimeError,
-                    "%s: batch_sizes must be positive, never rise, and sum to the %ld rows of data, "
-                    "but are %s",
-                    net->name, data->sizes[0], INTS_TEXT(sizes));
+        return fail(
+            PyExc_RuntimeError,
+            "%s: batch_sizes must be positive, never rise, and sum to the %ld rows of data, "
+            "but are %s",
+            net->name, data->sizes[0], INTS_TEXT(sizes));
     return run_network(net, data, sizes, sizes.items[0]);
 }
 
@@ -206,8 +211,11 @@ static Tensor *next_hidden(const char *name, CellKind kind, Tensor *const *opera
  *   A long short-term memory network. Gives the output and the last states.
  *   forms: function
  */
-static Tensors *lstm(Tensor *input, TensorList hx, TensorList params, bool has_biases, int64_t num_layers, double dropout, bool train, bool bidirectional, bool batch_first) {
-    Network net = {"lstm", CELL_LSTM, hx, params, has_biases, num_layers, dropout, train, bidirectional};
+static Tensors *lstm(Tensor *input, TensorList hx, TensorList params, bool has_biases,
+                     int64_t num_layers, double dropout, bool train, bool bidirectional,
+                     bool batch_first) {
+    Network net = {"lstm",     CELL_LSTM, hx,    params,       has_biases,
+                   num_layers, dropout,   train, bidirectional};
     return run_padded(&net, input, batch_first);
 }
 
@@ -215,8 +223,11 @@ static Tensors *lstm(Tensor *input, TensorList hx, TensorList params, bool has_b
  *     int num_layers, float dropout, bool train, bool bidirectional) -> Tensor[]
  *   forms: function
  */
-static Tensors *lstm_packed(Tensor *data, Tensor *batch_sizes, TensorList hx, TensorList params, bool has_biases, int64_t num_layers, double dropout, bool train, bool bidirectional) {
-    Network net = {"lstm", CELL_LSTM, hx, params, has_biases, num_layers, dropout, train, bidirectional};
+static Tensors *lstm_packed(Tensor *data, Tensor *batch_sizes, TensorList hx, TensorList params,
+                            bool has_biases, int64_t num_layers, double dropout, bool train,
+                            bool bidirectional) {
+    Network net = {"lstm",     CELL_LSTM, hx,    params,       has_biases,
+                   num_layers, dropout,   train, bidirectional};
     return run_packed(&net, data, batch_sizes);
 }
 
@@ -225,7 +236,8 @@ static Tensors *lstm_packed(Tensor *data, Tensor *batch_sizes, TensorList hx, Te
  *   One step of lstm.
  *   forms: function
  */
-static Tensors *lstm_cell(Tensor *input, TensorList hx, Tensor *w_ih, Tensor *w_hh, Tensor *b_ih, Tensor *b_hh) {
+static Tensors *lstm_cell(Tensor *input, TensorList hx, Tensor *w_ih, Tensor *w_hh, Tensor *b_ih,
+                          Tensor *b_hh) {
     TRY(check_states("lstm_cell", CELL_LSTM, hx));
     Tensor *operands[OPERAND_COUNT] = {input, hx.items[0], hx.items[1], w_ih, w_hh, b_ih, b_hh};
     OWNED Tensors *results = TRY(run_cell("lstm_cell", CELL_LSTM, operands));
@@ -237,8 +249,11 @@ static Tensors *lstm_cell(Tensor *input, TensorList hx, Tensor *w_ih, Tensor *w_
  *   A network of gated recurrent units. Gives the output and the last state.
  *   forms: function
  */
-static Tensors *gru(Tensor *input, Tensor *hx, TensorList params, bool has_biases, int64_t num_layers, double dropout, bool train, bool bidirectional, bool batch_first) {
-    Network net = {"gru", CELL_GRU, TENSORS(hx), params, has_biases, num_layers, dropout, train, bidirectional};
+static Tensors *gru(Tensor *input, Tensor *hx, TensorList params, bool has_biases,
+                    int64_t num_layers, double dropout, bool train, bool bidirectional,
+                    bool batch_first) {
+    Network net = {"gru",      CELL_GRU, TENSORS(hx), params,       has_biases,
+                   num_layers, dropout,  train,       bidirectional};
     return run_padded(&net, input, batch_first);
 }
 
@@ -246,8 +261,11 @@ static Tensors *gru(Tensor *input, Tensor *hx, TensorList params, bool has_biase
  *     int num_layers, float dropout, bool train, bool bidirectional) -> Tensor[]
  *   forms: function
  */
-static Tensors *gru_packed(Tensor *data, Tensor *batch_sizes, Tensor *hx, TensorList params, bool has_biases, int64_t num_layers, double dropout, bool train, bool bidirectional) {
-    Network net = {"gru", CELL_GRU, TENSORS(hx), params, has_biases, num_layers, dropout, train, bidirectional};
+static Tensors *gru_packed(Tensor *data, Tensor *batch_sizes, Tensor *hx, TensorList params,
+                           bool has_biases, int64_t num_layers, double dropout, bool train,
+                           bool bidirectional) {
+    Network net = {"gru",      CELL_GRU, TENSORS(hx), params,       has_biases,
+                   num_layers, dropout,  train,       bidirectional};
     return run_packed(&net, data, batch_sizes);
 }
 
@@ -256,7 +274,8 @@ static Tensors *gru_packed(Tensor *data, Tensor *batch_sizes, Tensor *hx, Tensor
  *   One step of gru.
  *   forms: function
  */
-static Tensor *gru_cell(Tensor *input, Tensor *hx, Tensor *w_ih, Tensor *w_hh, Tensor *b_ih, Tensor *b_hh) {
+static Tensor *gru_cell(Tensor *input, Tensor *hx, Tensor *w_ih, Tensor *w_hh, Tensor *b_ih,
+                        Tensor *b_hh) {
     Tensor *operands[OPERAND_COUNT] = {input, hx, NULL, w_ih, w_hh, b_ih, b_hh};
     return next_hidden("gru_cell", CELL_GRU, operands);
 }
@@ -266,8 +285,11 @@ static Tensor *gru_cell(Tensor *input, Tensor *hx, Tensor *w_ih, Tensor *w_hh, T
  *   An Elman network with tanh. Gives the output and the last state.
  *   forms: function
  */
-static Tensors *rnn_tanh(Tensor *input, Tensor *hx, TensorList params, bool has_biases, int64_t num_layers, double dropout, bool train, bool bidirectional, bool batch_first) {
-    Network net = {"rnn_tanh", CELL_TANH, TENSORS(hx), params, has_biases, num_layers, dropout, train, bidirectional};
+static Tensors *rnn_tanh(Tensor *input, Tensor *hx, TensorList params, bool has_biases,
+                         int64_t num_layers, double dropout, bool train, bool bidirectional,
+                         bool batch_first) {
+    Network net = {"rnn_tanh", CELL_TANH, TENSORS(hx), params,       has_biases,
+                   num_layers, dropout,   train,       bidirectional};
     return run_padded(&net, input, batch_first);
 }
 
@@ -275,8 +297,11 @@ static Tensors *rnn_tanh(Tensor *input, Tensor *hx, TensorList params, bool has_
  *     int num_layers, float dropout, bool train, bool bidirectional) -> Tensor[]
  *   forms: function
  */
-static Tensors *rnn_tanh_packed(Tensor *data, Tensor *batch_sizes, Tensor *hx, TensorList params, bool has_biases, int64_t num_layers, double dropout, bool train, bool bidirectional) {
-    Network net = {"rnn_tanh", CELL_TANH, TENSORS(hx), params, has_biases, num_layers, dropout, train, bidirectional};
+static Tensors *rnn_tanh_packed(Tensor *data, Tensor *batch_sizes, Tensor *hx, TensorList params,
+                                bool has_biases, int64_t num_layers, double dropout, bool train,
+                                bool bidirectional) {
+    Network net = {"rnn_tanh", CELL_TANH, TENSORS(hx), params,       has_biases,
+                   num_layers, dropout,   train,       bidirectional};
     return run_packed(&net, data, batch_sizes);
 }
 
@@ -285,7 +310,8 @@ static Tensors *rnn_tanh_packed(Tensor *data, Tensor *batch_sizes, Tensor *hx, T
  *   One step of rnn_tanh.
  *   forms: function
  */
-static Tensor *rnn_tanh_cell(Tensor *input, Tensor *hx, Tensor *w_ih, Tensor *w_hh, Tensor *b_ih, Tensor *b_hh) {
+static Tensor *rnn_tanh_cell(Tensor *input, Tensor *hx, Tensor *w_ih, Tensor *w_hh, Tensor *b_ih,
+                             Tensor *b_hh) {
     Tensor *operands[OPERAND_COUNT] = {input, hx, NULL, w_ih, w_hh, b_ih, b_hh};
     return next_hidden("rnn_tanh_cell", CELL_TANH, operands);
 }
@@ -295,8 +321,11 @@ static Tensor *rnn_tanh_cell(Tensor *input, Tensor *hx, Tensor *w_ih, Tensor *w_
  *   An Elman network with ReLU. Gives the output and the last state.
  *   forms: function
  */
-static Tensors *rnn_relu(Tensor *input, Tensor *hx, TensorList params, bool has_biases, int64_t num_layers, double dropout, bool train, bool bidirectional, bool batch_first) {
-    Network net = {"rnn_relu", CELL_RELU, TENSORS(hx), params, has_biases, num_layers, dropout, train, bidirectional};
+static Tensors *rnn_relu(Tensor *input, Tensor *hx, TensorList params, bool has_biases,
+                         int64_t num_layers, double dropout, bool train, bool bidirectional,
+                         bool batch_first) {
+    Network net = {"rnn_relu", CELL_RELU, TENSORS(hx), params,       has_biases,
+                   num_layers, dropout,   train,       bidirectional};
     return run_padded(&net, input, batch_first);
 }
 
@@ -304,8 +333,11 @@ static Tensors *rnn_relu(Tensor *input, Tensor *hx, TensorList params, bool has_
  *     int num_layers, float dropout, bool train, bool bidirectional) -> Tensor[]
  *   forms: function
  */
-static Tensors *rnn_relu_packed(Tensor *data, Tensor *batch_sizes, Tensor *hx, TensorList params, bool has_biases, int64_t num_layers, double dropout, bool train, bool bidirectional) {
-    Network net = {"rnn_relu", CELL_RELU, TENSORS(hx), params, has_biases, num_layers, dropout, train, bidirectional};
+static Tensors *rnn_relu_packed(Tensor *data, Tensor *batch_sizes, Tensor *hx, TensorList params,
+                                bool has_biases, int64_t num_layers, double dropout, bool train,
+                                bool bidirectional) {
+    Network net = {"rnn_relu", CELL_RELU, TENSORS(hx), params,       has_biases,
+                   num_layers, dropout,   train,       bidirectional};
     return run_packed(&net, data, batch_sizes);
 }
 
@@ -314,7 +346,8 @@ static Tensors *rnn_relu_packed(Tensor *data, Tensor *batch_sizes, Tensor *hx, T
  *   One step of rnn_relu.
  *   forms: function
  */
-static Tensor *rnn_relu_cell(Tensor *input, Tensor *hx, Tensor *w_ih, Tensor *w_hh, Tensor *b_ih, Tensor *b_hh) {
+static Tensor *rnn_relu_cell(Tensor *input, Tensor *hx, Tensor *w_ih, Tensor *w_hh, Tensor *b_ih,
+                             Tensor *b_hh) {
     Tensor *operands[OPERAND_COUNT] = {input, hx, NULL, w_ih, w_hh, b_ih, b_hh};
     return next_hidden("rnn_relu_cell", CELL_RELU, operands);
 }

@@ -1,6 +1,6 @@
-from ops.table import INEXACT, T, case, row
+from ops.table import COMPLEX, T, case, row
 
-WIDE = tuple(dtype for dtype in INEXACT if "16" not in dtype or "complex" in dtype)
+WIDE = ("float32", "float64", *COMPLEX)
 GATES = {"lstm": 4, "gru": 3, "rnn_tanh": 1, "rnn_relu": 1}
 
 
@@ -36,8 +36,8 @@ def packed(name, counts, *args, **options):
 
 def call_network(name):
     def call(lib, x, second, *args):
-        is_packed = x.ndim == 2 and len(args) == 7 and not isinstance(args[1], bool)
-        return getattr(lib, name)(x, second.cpu() if is_packed else second, *args)
+        # PyTorch misreads strided batch sizes.
+        return getattr(lib, name)(x, second.cpu().contiguous() if x.ndim == 2 else second, *args)
 
     return call
 
@@ -54,7 +54,9 @@ for name in GATES:
         slack=4,
         errors=[
             case(*network(name, small(0, 2, 3), 2, 2), False),
-            case(small(2, 2, 3), states(name, 1, 2, 2), [small(2, 3)], *(True, 1, 0.0), *[False] * 3),
+            case(
+                small(2, 2, 3), states(name, 1, 2, 2), [small(2, 3)], *(True, 1, 0.0), *[False] * 3
+            ),
         ],
     )
     row(

@@ -45,7 +45,9 @@ def _check_settings(layer: "RNNBase") -> None:
         sizes = f"{layer.proj_size} and {layer.hidden_size}"
         raise ValueError(f"proj_size has to be smaller than hidden_size, but they are {sizes}")
     if layer.dropout and layer.num_layers == 1:
-        message = "dropout acts between layers, so non-zero dropout expects num_layers greater than 1"
+        message = (
+            "dropout acts between layers, so non-zero dropout expects num_layers greater than 1"
+        )
         warnings.warn(message, stacklevel=4)
 
 
@@ -129,12 +131,15 @@ class RNNBase(Module):
         if input.dtype != dtype and not mytorch.is_autocast_enabled(
             "cuda" if input.is_cuda else "cpu"
         ):
-            raise ValueError(f"RNN input dtype ({input.dtype}) does not match weight dtype ({dtype})")
+            raise ValueError(
+                f"RNN input dtype ({input.dtype}) does not match weight dtype ({dtype})"
+            )
         if input.ndim != rank:
             raise RuntimeError(f"input must have {rank} dimensions, got {input.ndim}")
         if (width := input.size(-1)) != self.input_size:
             raise RuntimeError(
-                f"input.size(-1) must be equal to input_size. Expected {self.input_size}, got {width}"
+                f"input.size(-1) must be equal to input_size. "
+                f"Expected {self.input_size}, got {width}"
             )
 
     def get_expected_hidden_size(
@@ -198,7 +203,9 @@ class RNNBase(Module):
         settings = self.bias, self.num_layers, self.dropout, self.training, bool(self.bidirectional)
         if packed:
             output, *last = operator(data, sizes, start, weights, *settings)
-            return PackedSequence(output, sizes, order, undo), self.permute_hidden(tuple(last), undo)
+            return PackedSequence(output, sizes, order, undo), self.permute_hidden(
+                tuple(last), undo
+            )
         output, *last = operator(data, start, weights, *settings, self.batch_first)
         if single:
             return output.squeeze(batch_dim), tuple(state.squeeze(1) for state in last)
@@ -277,7 +284,7 @@ class LSTM(RNNBase):
 
 
 class RNNCellBase(Module):
-    """One step of a recurrent layer, from a `([batch,] features)` input and state to the next state."""
+    """One step of a recurrent layer. Input and state are `([batch,] features)`."""
 
     def __init__(
         self,

@@ -185,7 +185,7 @@ class TransformerDecoderLayer(Module):
         informed = _residual(self, self.norm2, self._mha_block, attended, *crossed)
         return _residual(self, self.norm3, self._ff_block, informed)
 
-    _sa_block = TransformerEncoderLayer._sa_block
+    _sa_block: Any = TransformerEncoderLayer._sa_block
 
     def _mha_block(
         self, x: Tensor, mem: Tensor, attn_mask: Any, key_padding_mask: Any, is_causal: bool = False
@@ -296,7 +296,9 @@ class TransformerDecoder(Module):
         memory_is_causal: bool = False,
     ) -> Tensor:
         masks = {
-            **_masks_for("tgt", tgt_mask, tgt_key_padding_mask, _is_causal(tgt_mask, tgt_is_causal)),
+            **_masks_for(
+                "tgt", tgt_mask, tgt_key_padding_mask, _is_causal(tgt_mask, tgt_is_causal)
+            ),
             **_masks_for("memory", memory_mask, memory_key_padding_mask, memory_is_causal),
         }
         for layer in self.layers:

@@ -45,7 +45,9 @@ class PackedSequence(PackedSequence_):
     ) -> "PackedSequence":
         if batch_sizes is None:
             if not isinstance(data, list | tuple) or len(data) != 2:
-                raise AssertionError("without batch_sizes, data must be a list or tuple of length 2")
+                raise AssertionError(
+                    "without batch_sizes, data must be a list or tuple of length 2"
+                )
             data, batch_sizes = data
         if isinstance(batch_sizes, Tensor) and not batch_sizes.is_cpu:
             raise ValueError(f"batch_sizes should always be on CPU, not on {batch_sizes.device}")
@@ -188,7 +190,9 @@ def pad_sequence(
     if padding_side not in ("left", "right"):
         raise RuntimeError(f"Expected padding_side to be one of left or right, got {padding_side}")
     if not isinstance(sequences, Iterable):
-        raise RuntimeError(f"pad_sequence: Expected iterable for input sequences, not {sequences!r}")
+        raise RuntimeError(
+            f"pad_sequence: Expected iterable for input sequences, not {sequences!r}"
+        )
     items = list(sequences)
     if not items:
         raise RuntimeError("pad_sequence: received an empty list of sequences")
