@@ -32,12 +32,14 @@ EXCLUSIVE_KERNEL(permutation, Out out, RandomState *state) {
     return STATUS_OK;
 }
 
-// The first position whose running total reaches `target`. The last one always does.
-static int64_t first_reaching(const double *totals, int64_t count, double target) {
+// The first position whose share of the sum reaches `target`. The last one always does.
+static int64_t first_reaching(const double *totals, int64_t count, double target, bool narrow) {
     int64_t first = 0;
+    double sum = totals[count - 1];
     while (count > 1) {
         int64_t half = count / 2;
-        first += totals[first + half - 1] < target ? half : 0;
+        double share = totals[first + half - 1] / sum;
+        first += (narrow ? (float)share : share) < target ? half : 0;
         count -= half;
     }
     return first;
@@ -50,17 +52,15 @@ EXCLUSIVE_KERNEL(weighted_choices, Out out, In weights, RandomState *state) {
     bool narrow = weights->dtype == DTYPE_FLOAT32; // round as float32 arithmetic would
     SCRATCH double *totals = TRY_SCRATCH(columns, sizeof(double));
     for (int64_t row = 0; row < out->numel / samples; row++) {
-        cpu_cast(totals, DTYPE_FLOAT64,
-                 (const char *)weights->data + row * columns * dtype_size(weights->dtype),
-                 weights->dtype, columns);
-        for (int64_t i = 1; i < columns; i++)
-            totals[i] = narrow ? (float)(totals[i - 1] + totals[i]) : totals[i - 1] + totals[i];
-        double sum = totals[columns - 1];
+        const void *line = (char *)weights->data + row * columns * dtype_size(weights->dtype);
+        float single = 0;
+        double sum = 0;
         for (int64_t i = 0; i < columns; i++)
-            totals[i] = narrow ? (float)(totals[i] / sum) : totals[i] / sum;
+            totals[i] =
+                narrow ? (single += ((const float *)line)[i]) : (sum += ((const double *)line)[i]);
         int64_t *choices = (int64_t *)out->data + row * samples;
         for (int64_t i = 0; i < samples; i++)
-            choices[i] = first_reaching(totals, columns, next_double(state));
+            choices[i] = first_reaching(totals, columns, next_double(state), narrow);
     }
     return STATUS_OK;
 }

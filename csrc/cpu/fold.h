@@ -6,7 +6,7 @@
 
 typedef struct {
     ReduceKind kind;
-    DType dtype;      // int64, 32- or 64-bit inexact, bool for extremes, or bfloat16 for sums
+    DType dtype; // int64, 32- or 64-bit inexact, bool for extremes, bfloat16 for those and sums
     bool along_lines; // the values of one output are packed; otherwise the outputs are
     const void *values;
     int64_t step; // elements between packed lines

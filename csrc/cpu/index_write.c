@@ -19,6 +19,13 @@ INLINE void write_run(const Runs *run, IndexedDim dim, int64_t size, Combiner co
         SIMD for (int64_t i = 0; i < length; i++) combine(table + i * size, values + i * size);
         return;
     }
+    if (index_step == 0 && table_step == size && value_step == 0 && row < (uint64_t)dim.size) {
+        _Alignas(16) char value[16];
+        memcpy(value, values, size);
+        table += row * dim.stride;
+        SIMD for (int64_t i = 0; i < length; i++) combine(table + i * size, value);
+        return;
+    }
     int64_t i = 0;
     if (value_step == size && table_step == 0 && index_step == sizeof(int64_t))
         for (uint64_t at; i < length && (at = ((const uint64_t *)index)[i]) < (uint64_t)dim.size;

@@ -244,7 +244,8 @@ static Status reduce(Out out, Out places, In in, In centers, ReduceParams params
         job.params.kind = any ? REDUCE_MAX : REDUCE_MIN;
         job.work = DTYPE_BOOL;
     }
-    if (in->dtype == DTYPE_BFLOAT16 && job.work == DTYPE_FLOAT32 && params.kind == REDUCE_SUM)
+    if (in->dtype == DTYPE_BFLOAT16 && job.work == DTYPE_FLOAT32 && !places &&
+        params.kind != REDUCE_PRODUCT && params.kind != REDUCE_SQUARES)
         job.work = DTYPE_BFLOAT16;
     if (reduce_matrix(&job, in))
         return STATUS_OK;

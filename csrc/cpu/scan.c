@@ -7,7 +7,7 @@
 #include "cpu/lines.h"
 
 // Neighbouring lines move together, so that each cache line of a column scan is fetched once.
-enum { BUNDLE = 16, BLOCK = 128 };
+enum { BUNDLE = 16, BLOCK = 128, ROW = 512 };
 enum { IN, OUT, PLACES };
 
 typedef struct {
@@ -95,12 +95,89 @@ static void scan_bundle(const Job *job, const Runs *run, int64_t line, int64_t c
     }
 }
 
+// Where the lines lie side by side, a whole row of totals takes each step at once.
+static void scan_rows(const Job *job, const Runs *run, int64_t line, int64_t count) {
+    const DType *dtypes = job->lines.starts.dtypes;
+    const int64_t *strides = job->lines.strides, *spacings = run->strides;
+    bool sum = job->kind == REDUCE_SUM, real = job->wide == DTYPE_FLOAT64;
+    _Alignas(64) union {
+        double reals[ROW];
+        int64_t integers[ROW];
+    } totals, x;
+    for (int64_t k = 0; k < count; k++) {
+        if (real)
+            totals.reals[k] = !sum;
+        else
+            totals.integers[k] = !sum;
+    }
+    for (int64_t i = 0; i < job->lines.lengths[IN]; i++) {
+        cpu_cast_strided(&x, job->wide, 8, run->data[IN] + line * spacings[IN] + i * strides[IN],
+                         dtypes[IN], spacings[IN], count);
+        if (real)
+            for (int64_t k = 0; k < count; k++)
+                totals.reals[k] = sum ? totals.reals[k] + x.reals[k] : totals.reals[k] * x.reals[k];
+        else
+            for (int64_t k = 0; k < count; k++)
+                totals.integers[k] =
+                    sum ? totals.integers[k] + x.integers[k] : totals.integers[k] * x.integers[k];
+        cpu_cast_strided(run->data[OUT] + line * spacings[OUT] + i * strides[OUT], dtypes[OUT],
+                         spacings[OUT], &totals, job->wide, 8, count);
+    }
+}
+
+// Packed lines need no buffer. Two go together, since each step waits for the one before it.
+#define PAIR_SCANNER(name, type, wide, identity, operator)                                         \
+    static void name(const Job *job, const Runs *run, int64_t line, int64_t count) {               \
+        int64_t last = line + count - 1, length = job->lines.lengths[IN];                          \
+        const type *x = (type *)(run->data[IN] + line * run->strides[IN]);                         \
+        const type *y = (type *)(run->data[IN] + last * run->strides[IN]);                         \
+        type *x_out = (type *)(run->data[OUT] + line * run->strides[OUT]);                         \
+        type *y_out = (type *)(run->data[OUT] + last * run->strides[OUT]);                         \
+        wide a = identity, b = identity;                                                           \
+        for (int64_t i = 0; i < length; i++) {                                                     \
+            a = a operator x[i];                                                                   \
+            b = b operator y[i];                                                                   \
+            x_out[i] = (type)a;                                                                    \
+            y_out[i] = (type)b;                                                                    \
+        }                                                                                          \
+    }
+
+PAIR_SCANNER(sum_floats, float, double, 0, +)
+PAIR_SCANNER(sum_doubles, double, double, 0, +)
+PAIR_SCANNER(sum_integers, int64_t, int64_t, 0, +)
+PAIR_SCANNER(multiply_floats, float, double, 1, *)
+PAIR_SCANNER(multiply_doubles, double, double, 1, *)
+
+typedef struct {
+    void (*scan)(const Job *job, const Runs *run, int64_t line, int64_t count);
+    int64_t most; // lines in a call
+} Scanner;
+
+static Scanner choose_scanner(const Job *job) {
+    static const Scanner pairs[DTYPE_COUNT][REDUCE_MIN + 1] = {
+        [DTYPE_FLOAT32] = {{sum_floats, 2}, {multiply_floats, 2}},
+        [DTYPE_FLOAT64] = {{sum_doubles, 2}, {multiply_doubles, 2}},
+        [DTYPE_INT64] = {{sum_integers, 2}},
+    };
+    const Plan *starts = &job->lines.starts;
+    const int64_t *strides = job->lines.strides;
+    DType dtype = starts->dtypes[OUT];
+    if (pairs[dtype][job->kind].scan && starts->dtypes[IN] == dtype &&
+        strides[IN] == dtype_size(dtype) && strides[OUT] == dtype_size(dtype))
+        return pairs[dtype][job->kind];
+    if (starts->count <= PLACES && !is_complex(dtype) && starts->sizes[0] >= BUNDLE &&
+        starts->strides[0][OUT] < strides[OUT])
+        return (Scanner){scan_rows, ROW};
+    return (Scanner){scan_bundle, BUNDLE};
+}
+
 static Status scan_lines(const void *context, int64_t begin, int64_t end) {
     const Job *job = context;
+    Scanner scanner = choose_scanner(job);
     Runs run;
     for (runs_init(&run, &job->lines.starts, begin, end); runs_next(&run);)
-        for (int64_t line = 0; line < run.length; line += BUNDLE)
-            scan_bundle(job, &run, line, min_int(BUNDLE, run.length - line));
+        for (int64_t line = 0; line < run.length; line += scanner.most)
+            scanner.scan(job, &run, line, min_int(scanner.most, run.length - line));
     return STATUS_OK;
 }
 

@@ -19,19 +19,38 @@ INLINE bool is_less(DType dtype, const void *a, int64_t i, const void *b, int64_
     return !(x >= y) & !isnan(x);
 }
 
-// The halving has no branch on the values, which could not be predicted.
-INLINE void search_as(DType dtype, const Job *job, int64_t begin, int64_t end) {
+// The halving has no branch on the values, which could not be predicted. Each step waits for the
+// one before, so a batch of searches takes its steps together.
+INLINE void search_with(DType dtype, bool right, const Job *job, int64_t begin, int64_t end) {
+    enum { BATCH = 64 };
     const void *sorted = job->sorted->data, *values = job->values->data;
-    for (int64_t i = begin; i < end; i++) {
-        int64_t start = i / job->per_row * job->length, at = start;
-        for (int64_t left = job->length; left > 0; left /= 2) {
-            int64_t middle = at + left / 2;
-            bool before = job->right ? !is_less(dtype, values, i, sorted, middle)
-                                     : is_less(dtype, sorted, middle, values, i);
-            at += -(int64_t)before & (left - left / 2);
+    int64_t row = begin / job->per_row, column = begin % job->per_row, length = job->length;
+    for (int64_t first = begin; first < end; first += BATCH) {
+        int64_t count = min_int(BATCH, end - first), starts[BATCH], at[BATCH];
+        for (int64_t k = 0; k < count; k++) {
+            at[k] = starts[k] = row * length;
+            if (++column == job->per_row)
+                column = 0, row++;
         }
-        ((int64_t *)job->out->data)[i] = at - start;
+        for (int64_t left = length; left > 0; left /= 2) {
+            for (int64_t k = 0; k < count; k++) {
+                int64_t middle = at[k] + left / 2;
+                int64_t before = right ? !is_less(dtype, values, first + k, sorted, middle)
+                                       : is_less(dtype, sorted, middle, values, first + k);
+                __asm__("" : "+r"(before)); // or the compiler makes a branch of it
+                at[k] += before * (left - left / 2);
+            }
+        }
+        for (int64_t k = 0; k < count; k++)
+            ((int64_t *)job->out->data)[first + k] = at[k] - starts[k];
     }
+}
+
+INLINE void search_as(DType dtype, const Job *job, int64_t begin, int64_t end) {
+    if (job->right)
+        search_with(dtype, true, job, begin, end);
+    else
+        search_with(dtype, false, job, begin, end);
 }
 
 static Status search_values(const void *context, int64_t begin, int64_t end) {

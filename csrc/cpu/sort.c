@@ -1,43 +1,14 @@
-// Sorting and selection. Values of every type become unsigned keys of the same order, with NaN
+// Sorting and selection. Values of every type become integer keys of the same order, with NaN
 // last, so one stable radix sort serves them all.
 #include "generated/cpu/sort.h"
 
-#include "core/small_floats.h"
 #include "cpu/lines.h"
+#include "cpu/sort_keys.h"
 
-enum { BLOCK = 256, FEW_ITEMS = 48, CACHED_ITEMS = 1 << 16, MAX_DIGIT_BITS = 11 };
+enum { VERY_FEW_ITEMS = 4, CACHED_ITEMS = 1 << 16, MAX_DIGIT_BITS = 11 };
 enum { IN, VALUES, INDICES };
 
-typedef struct {
-    uint64_t key;
-    int64_t index;
-} Item;
-
-// Converts up to BLOCK values. The two zeros get one key, and so do all NaNs. Signs are
-// applied by masks, since a branch on them could not be predicted.
-static void make_keys(uint64_t *keys, const char *values, DType dtype, int64_t stride,
-                      int64_t count) {
-    if (arithmetic_dtype(dtype) == DTYPE_FLOAT32) {
-        float x[BLOCK];
-        cpu_cast_strided(x, DTYPE_FLOAT32, sizeof x[0], values, dtype, stride, count);
-        for (int64_t i = 0; i < count; i++) {
-            int32_t bits = (int32_t)float_to_bits(x[i]), size = bits & INT32_MAX;
-            int32_t negative = bits >> 31, nan = -(size > 0x7F800000);
-            int32_t rank = (((size ^ negative) - negative) & ~nan) | (0x7FC00000 & nan);
-            keys[i] = (uint32_t)(rank ^ INT32_MIN);
-        }
-        return;
-    }
-    const uint64_t sign = (uint64_t)1 << 63, infinity = (uint64_t)0x7FF << 52;
-    cpu_cast_strided(keys, is_floating(dtype) ? dtype : DTYPE_INT64, sizeof keys[0], values, dtype,
-                     stride, count);
-    for (int64_t i = 0; i < count; i++) {
-        uint64_t size = keys[i] & ~sign, negative = -(keys[i] >> 63);
-        if (is_floating(dtype))
-            keys[i] = size > infinity ? infinity + 1 : (size ^ negative) - negative;
-        keys[i] += sign;
-    }
-}
+typedef SortItem Item;
 
 static void insertion_sort(Item *items, int64_t count) {
     for (int64_t i = 1; i < count; i++) {
@@ -51,12 +22,12 @@ static void insertion_sort(Item *items, int64_t count) {
 
 // Some bits of how far a key lies above the least.
 typedef struct {
-    uint64_t least;
+    int64_t least;
     int shift, bits;
 } Digit;
 
 INLINE int64_t digit_of(Item item, Digit digit) {
-    return (int64_t)((item.key - digit.least) >> digit.shift & ((1u << digit.bits) - 1));
+    return (int64_t)((uint64_t)(item.key - digit.least) >> digit.shift & ((1u << digit.bits) - 1));
 }
 
 // A stable counting sort by one digit. `ends` gets where each value of the digit ends.
@@ -96,11 +67,15 @@ static Status sort_buckets(const void *context, int64_t begin, int64_t end) {
 // Returns whichever of the two arrays ends up sorted. Only the bits in which keys differ take
 // passes. A long line is first split by its top digit, into buckets for the cache and the threads.
 static Item *sort_items(Item *items, Item *spare, int64_t count) {
-    if (count <= FEW_ITEMS) {
+    if (count <= VERY_FEW_ITEMS) {
         insertion_sort(items, count);
         return items;
     }
-    uint64_t least = UINT64_MAX, most = 0, varying = 0;
+    if (count <= FEW_ITEMS) {
+        cpu_sort_few(spare, items, count);
+        return spare;
+    }
+    int64_t least = INT64_MAX, most = INT64_MIN, varying = 0;
     for (int64_t i = 0; i < count; i++) {
         least = items[i].key < least ? items[i].key : least;
         most = items[i].key > most ? items[i].key : most;
@@ -132,25 +107,36 @@ typedef struct {
     int64_t capacity; // how many candidates are gathered before the worst are dropped
 } SortJob;
 
-// The first `wanted` items of a line, in order. Once there are that many, most others are passed
-// over with one comparison.
+// The first `wanted` items of a line, in order. Only those that pass a screening are sorted.
 static Item *first_items(const SortJob *job, const char *line, Item *items, Item *spare) {
     int64_t length = job->lines.lengths[IN], wanted = job->lines.lengths[VALUES], count = 0;
-    int64_t stride = job->lines.strides[IN];
-    uint64_t keys[BLOCK], flip = job->descending ? UINT64_MAX : 0, worst = UINT64_MAX;
-    for (int64_t first = 0; first < length; first += BLOCK) {
-        int64_t part = min_int(BLOCK, length - first);
-        make_keys(keys, line + first * stride, job->lines.starts.dtypes[IN], stride, part);
-        for (int64_t i = 0; i < part; i++) {
-            if ((keys[i] ^ flip) > worst)
-                continue;
-            if (UNLIKELY(count == job->capacity)) {
-                if (sort_items(items, spare, count) == spare)
-                    memcpy(items, spare, wanted * sizeof(Item));
-                count = wanted;
-                worst = items[wanted - 1].key;
+    int64_t stride = job->lines.strides[IN], bound = INT64_MAX;
+    _Alignas(64) int64_t keys[KEY_BLOCK];
+    uint64_t marks[KEY_BLOCK / 64];
+    for (int64_t first = 0; first < length; first += KEY_BLOCK) {
+        int64_t part = min_int(KEY_BLOCK, length - first);
+        cpu_make_keys(keys, line + first * stride, job->lines.starts.dtypes[IN], stride, part,
+                      job->descending);
+        if (wanted == length) {
+            for (int64_t i = 0; i < part; i++)
+                items[count++] = (Item){keys[i], first + i};
+            continue;
+        }
+        bound = cpu_screen_keys(marks, keys, part, wanted, bound);
+        for (int64_t word = 0; word * 64 < part; word++) {
+            for (uint64_t left = marks[word]; left; left &= left - 1) {
+                int64_t i = word * 64 + __builtin_ctzll(left);
+                if (UNLIKELY(count == job->capacity)) {
+                    if (sort_items(items, spare, count) == spare)
+                        memcpy(items, spare, wanted * sizeof(Item));
+                    count = wanted;
+                    if (items[wanted - 1].key == INT64_MIN)
+                        return items;
+                    bound = min_int(bound, items[wanted - 1].key - 1); // a later equal one loses
+                }
+                items[count] = (Item){keys[i], first + i};
+                count += keys[i] <= bound;
             }
-            items[count++] = (Item){keys[i] ^ flip, first + i};
         }
     }
     return sort_items(items, spare, count);
@@ -194,6 +180,6 @@ KERNEL(sort, Out values, Out indices, In in, int dim, bool descending) {
     lines_init(&job.lines, dim, 3, (const Array *[]){in, values, indices});
     int64_t length = job.lines.lengths[IN], wanted = job.lines.lengths[VALUES];
     job.descending = descending;
-    job.capacity = wanted >= length / 4 ? length : wanted <= 8 ? wanted + 1 : 3 * wanted;
+    job.capacity = wanted >= length / 4 ? length : 2 * wanted + 16;
     return parallel_for(job.lines.starts.numel, grain_for(4 * length), sort_lines, &job);
 }

@@ -62,19 +62,47 @@ ORDERED_LOOPS(int64_t)
 LOOP(fold, float, SQUARES)
 LOOP(fold, double, SQUARES)
 LOOP(fold, bfloat16, SUM)
+LOOP(fold, bfloat16, MAX)
+LOOP(fold, bfloat16, MIN)
 LOOP(fold, uint8_t, MAX)
 LOOP(fold, uint8_t, MIN)
 
+// Adds `length` rows of `outputs` complex numbers as rows of twice as many real ones.
+static void sum_complex_rows(DType dtype, const void *values, int64_t step, int64_t outputs,
+                             int64_t length, void *totals) {
+    (dtype == DTYPE_COMPLEX64 ? fold_float_SUM : fold_double_SUM)(&(Fold){.values = values,
+                                                                          .step = 2 * step,
+                                                                          .outputs = 2 * outputs,
+                                                                          .length = length,
+                                                                          .totals = totals});
+}
+
 static void fold_complex(const Fold *fold) {
+    enum { LANES = 16 };
     double _Complex *totals = fold->totals;
+    bool sum = fold->kind == REDUCE_SUM;
+    if (sum && !fold->along_lines) {
+        sum_complex_rows(fold->dtype, fold->values, fold->step, fold->outputs, fold->length,
+                         totals);
+        return;
+    }
+    int64_t rows = sum && fold->length >= 4 * LANES ? fold->length / LANES : 0;
     for (int64_t k = 0; k < fold->outputs; k++) {
         double _Complex total = totals[k];
-        for (int64_t i = 0; i < fold->length; i++) {
+        if (rows) {
+            double _Complex lanes[LANES] = {0};
+            sum_complex_rows(fold->dtype,
+                             (const char *)fold->values + k * fold->step * dtype_size(fold->dtype),
+                             LANES, LANES, rows, lanes);
+            for (int l = 0; l < LANES; l++)
+                total += lanes[l];
+        }
+        for (int64_t i = rows * LANES; i < fold->length; i++) {
             int64_t at = fold->along_lines ? k * fold->step + i : i * fold->step + k;
             double _Complex value = fold->dtype == DTYPE_COMPLEX64
                                         ? ((const float _Complex *)fold->values)[at]
                                         : ((const double _Complex *)fold->values)[at];
-            total = fold->kind == REDUCE_SUM ? total + value : total * value;
+            total = sum ? total + value : total * value;
         }
         totals[k] = total;
     }
@@ -84,7 +112,9 @@ ROUTINE(void, fold, const Fold *fold) {
     static void (*const loops[DTYPE_COUNT][REDUCE_SQUARES + 1][2])(const Fold *) = {
         [DTYPE_FLOAT32] = {ORDERED_ENTRIES(float), [REDUCE_SQUARES] = {fold_float_SQUARES}},
         [DTYPE_FLOAT64] = {ORDERED_ENTRIES(double), [REDUCE_SQUARES] = {fold_double_SQUARES}},
-        [DTYPE_BFLOAT16] = {[REDUCE_SUM] = {fold_bfloat16_SUM}},
+        [DTYPE_BFLOAT16] = {[REDUCE_SUM] = {fold_bfloat16_SUM},
+                            [REDUCE_MAX] = {fold_bfloat16_MAX},
+                            [REDUCE_MIN] = {fold_bfloat16_MIN}},
         [DTYPE_INT64] = {ORDERED_ENTRIES(int64_t)},
         [DTYPE_BOOL] = {[REDUCE_MAX] = {fold_uint8_t_MAX}, [REDUCE_MIN] = {fold_uint8_t_MIN}},
     };

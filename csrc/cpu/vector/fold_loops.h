@@ -12,7 +12,9 @@ INLINE void LOOP_OF(fold_lines)(ReduceKind kind, const Fold *fold) {
     total *totals = fold->totals;
     for (int64_t k = 0; k < fold->outputs; k++, x += fold->step) {
         for (int64_t begin = 0; begin < fold->length; begin += SUM_BLOCK) {
-            real identity = kind == REDUCE_PRODUCT ? 1 : IS_EXTREME(kind) ? x[begin] : 0;
+            real identity = kind == REDUCE_PRODUCT ? 1
+                            : IS_EXTREME(kind)     ? LOOP_OF(term)(kind, x[begin], centers, k)
+                                                   : 0;
             real part = FOLD_LINE(real, COMBINE, identity, i, begin,
                                   min_int(begin + SUM_BLOCK, fold->length),
                                   LOOP_OF(term)(kind, x[i], centers, k));
@@ -30,10 +32,14 @@ INLINE void LOOP_OF(fold_columns)(ReduceKind kind, const Fold *fold) {
     for (; left >= 8; left -= 8, x += 8 * step) {
         SIMD for (int64_t k = 0; k < outputs; k++) {
             real part = LOOP_OF(term)(kind, x[k], centers, k);
-            for (int row = 1; row < 8; row++) {
+            real stray = 0; // a NaN, if there is one; a chain of COMBINE would not be vectorised
+            for (int row = IS_EXTREME(kind) ? 0 : 1; row < 8; row++) {
                 real term = LOOP_OF(term)(kind, x[row * step + k], centers, k);
-                part = COMBINE(part, term);
+                part = IS_EXTREME(kind) ? (BEYOND(part, term) ? part : term) : COMBINE(part, term);
+                stray += IS_NAN(term) ? term : 0;
             }
+            if (IS_EXTREME(kind))
+                part = IS_NAN(stray) ? stray : part;
             totals[k] = COMBINE(totals[k], (total)part);
         }
     }

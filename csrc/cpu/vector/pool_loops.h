@@ -1,15 +1,18 @@
 // The loops of pooling.c, which includes this once for each `real`, with an integer `place` of the
 // same width.
 
-INLINE void TYPED(find_maxima)(const Block *b, const Box *box, real *best, place *where) {
-    place first = box_is_empty(box) ? -1 : (place)box_start(box);
-    SIMD for (int64_t l = 0; l < b->lanes; l++) {
+INLINE void TYPED(find_in_lanes)(const Block *b, const Box *box, int64_t lane, int64_t lanes,
+                                 real *maxima, place *places) {
+    enum { MOST = 4 * VECTOR_BYTES / sizeof(real) };
+    real best[MOST];
+    place where[MOST], first = box_is_empty(box) ? -1 : (place)box_start(box);
+    SIMD for (int64_t l = 0; l < lanes; l++) {
         best[l] = LOWEST;
         where[l] = first;
     }
     FOR_EACH_TAP(at, box) {
-        const real *x = (const real *)b->input.data + at * b->input.row_stride;
-        SIMD for (int64_t l = 0; l < b->lanes; l++) {
+        const real *x = (const real *)b->input.data + at * b->input.row_stride + lane;
+        SIMD for (int64_t l = 0; l < lanes; l++) {
             real value = x[l], old = best[l];
             place old_place = where[l];
             bool wins = (value > old) | IS_NAN(value);
@@ -17,6 +20,19 @@ INLINE void TYPED(find_maxima)(const Block *b, const Box *box, real *best, place
             where[l] = wins ? (place)at : old_place;
         }
     }
+    SIMD for (int64_t l = 0; l < lanes; l++) {
+        maxima[lane + l] = best[l];
+        places[lane + l] = where[l];
+    }
+}
+
+// A constant number of lanes stays in registers.
+INLINE void TYPED(find_maxima)(const Block *b, const Box *box, real *best, place *where) {
+    int64_t lane = 0, full = min_int(4 * VECTOR_BYTES / sizeof(real), MAX_LANES);
+    for (; lane + full <= b->lanes; lane += full)
+        TYPED(find_in_lanes)(b, box, lane, full, best, where);
+    if (lane < b->lanes)
+        TYPED(find_in_lanes)(b, box, lane, b->lanes - lane, best, where);
 }
 
 static void TYPED(max_pool)(Block b, const Window *window) {

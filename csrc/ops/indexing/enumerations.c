@@ -3,12 +3,15 @@
 
 /* op _band_indices(Tensor rows, Tensor firsts, Tensor ends, int total) -> Tensor
  *   The coordinates in columns firsts[i]..ends[i] of each rows[i].
- *   forms:      none
- *   let counts: ends - firsts
- *   let which:  repeat_interleave(counts, output_size=total)
- *   let shifts: index_select(ends - cumsum(counts, 0), 0, which)
- *   is:         stack([index_select(rows, 0, which), arange(total, device=rows.device) + shifts])
+ *   forms: none
  */
+static Tensor *band_indices(Tensor *rows, Tensor *firsts, Tensor *ends, int64_t total) {
+    OWNED Tensor *out = TRY(tensor_empty(INTS(2, total), DTYPE_INT64, rows->device));
+    OWNED Tensor *widths = TRY(mt_sub(ends, firsts));
+    OWNED Tensor *stops = TRY(mt_cumsum(widths, 0, DTYPE_NONE));
+    TRY(run_list_band(1, rows->numel, out, rows, firsts, ends, stops, total));
+    return RETAIN(out);
+}
 
 /* op _triangle_indices(Tensor rows, int columns, int edge, bool upper, int total) -> Tensor
  *   Column `row + edge` is the first of the upper part.

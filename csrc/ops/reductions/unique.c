@@ -53,30 +53,45 @@ static Tensor *order_of_rows(Tensor *rows) {
     return RETAIN(order);
 }
 
-/* op _runs(Tensor rows) -> (Tensor starts, Tensor numbers, Tensor counts)
- *   Where each run of equal rows starts, which run each row is in, and the runs' lengths.
+/* op _run_heads(Tensor rows) -> Tensor
+ *   Whether each row differs from the one before.
  *   forms:       none
  *   let n:       rows.shape[0]
- *   let changes: any(slice(rows, 0, 1, n) != slice(rows, 0, 0, n - 1), [1])
- *   let fresh:   cat([new_ones(changes, [1]), changes])
- *   let starts:  flatten(nonzero(fresh))
- *   let ends:    cat([slice(starts, 0, 1, n), new_full(starts, [1], n)])
- *   is:          starts, cumsum(fresh, 0) - 1, ends - starts
+ *   let unequal: slice(rows, 0, 1, n) != slice(rows, 0, 0, n - 1)
+ *   let changes: flatten(unequal) if rows.shape[1] == 1 else any(unequal, [1])
+ *   is:          cat([new_ones(changes, [1]), changes])
  */
 
-// The distinct slices along `dim`, the number of each slice among them, and their counts.
-static Tensors *distinct_slices(Tensor *self, int dim, bool sort) {
+/* op _run_numbers(Tensor heads, Tensor? order) -> Tensor
+ *   Which run each row is in, before the rows were put in `order`.
+ *   forms:       none
+ *   let numbers: cumsum(heads, 0) - 1
+ *   is:          numbers if order is None else scatter(numbers, 0, order, numbers)
+ */
+
+/* op _run_lengths(Tensor starts, int n) -> Tensor
+ *   forms: none
+ *   is:    cat([slice(starts, 0, 1, n), new_full(starts, [1], n)]) - starts
+ */
+
+// The distinct slices along `dim`, the number of each slice among them, and their counts. A result
+// that is not asked for is only a placeholder.
+static Tensors *distinct_slices(Tensor *self, int dim, bool sort, bool with_inverse,
+                                bool with_counts) {
     OWNED Tensor *moved = TRY(mt_movedim(self, INTS(dim), INTS(0)));
     OWNED Tensor *rows = TRY(mt_reshape(moved, INTS(self->sizes[dim], -1)));
     OWNED Tensor *order = sort ? TRY(order_of_rows(rows)) : NULL;
     if (sort)
         REPLACE(rows, TRY(mt_index_select(rows, 0, order)));
-    OWNED Tensors *runs = TRY(mt__runs(rows));
-    Tensor *starts = tensors_at(runs, 0), *numbers = tensors_at(runs, 1);
+    OWNED Tensor *heads = TRY(mt__run_heads(rows));
+    OWNED Tensor *column = TRY(mt_nonzero(heads));
+    OWNED Tensor *starts = TRY(mt_flatten(column, 0, -1));
     OWNED Tensor *firsts = sort ? TRY(mt_index_select(order, 0, starts)) : RETAIN(starts);
     OWNED Tensor *values = TRY(mt_index_select(self, dim, firsts));
-    OWNED Tensor *inverse = sort ? TRY(mt_scatter(numbers, 0, order, numbers)) : RETAIN(numbers);
-    return PACK(values, inverse, tensors_at(runs, 2));
+    OWNED Tensor *inverse = TRY(with_inverse ? mt__run_numbers(heads, order) : RETAIN(starts));
+    OWNED Tensor *counts =
+        TRY(with_counts ? mt__run_lengths(starts, heads->numel) : RETAIN(starts));
+    return PACK(values, inverse, counts);
 }
 
 static Tensors *distinct_of_empty(const char *name, Tensor *self, int dim) {
@@ -100,10 +115,11 @@ static PyObject *distinct(const char *name, Tensor *self, OptionalInt dim, bool 
     OWNED Tensor *input = dim.given ? RETAIN(self) : TRY(mt_flatten(self, 0, -1));
     int at = TRY_INT(wrap_dim(int_or(dim, 0), input->ndim));
     OWNED Tensors *found =
-        TRY(self->numel ? distinct_slices(input, at, sort) : distinct_of_empty(name, input, at));
+        TRY(self->numel ? distinct_slices(input, at, sort, with_inverse, with_counts)
+                        : distinct_of_empty(name, input, at));
     Tensor *results[3] = {tensors_at(found, 0)}, *inverse = tensors_at(found, 1);
     int count = 1;
-    if (!dim.given)
+    if (with_inverse && !dim.given)
         TRY(tensor_set_geometry(inverse, 0, shape_of(self), NULL));
     if (with_inverse)
         results[count++] = inverse;

@@ -1,0 +1,68 @@
+"""Selection, scans, searches and reductions at the sizes where their kernels change method."""
+
+import numpy as np
+import pytest
+import torch
+
+import mytorch
+
+
+def sample(shape, dtype="float32"):
+    return (np.random.default_rng(0).standard_normal(shape) * 50).astype(dtype)
+
+
+def agree(function, *arrays, **tolerance):
+    ours = function(mytorch, *map(mytorch.from_numpy, arrays)).numpy()
+    theirs = function(torch, *map(torch.from_numpy, arrays)).numpy()
+    assert ours.dtype == theirs.dtype
+    np.testing.assert_allclose(ours, theirs, **{"rtol": 0, **tolerance})
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "float16", "int64", "int8"])
+@pytest.mark.parametrize("length", [7, 65, 192, 193, 1025, 5000])
+def test_topk_is_the_start_of_a_stable_sort(dtype, length):
+    x = sample((6, length), dtype)
+    x[1], x[2], x[3] = np.sort(x[1]), 3, x[3] > 0
+    if x.dtype.kind == "f":
+        x[4, ::9], x[4, 1::7], x[5, 3:] = np.nan, np.inf, -np.inf
+    else:
+        x[4, ::2], x[4, 1::2], x[5] = np.iinfo(dtype).min, np.iinfo(dtype).max, np.iinfo(dtype).min
+    for largest in (True, False):
+        order = torch.from_numpy(x).sort(descending=largest, stable=True).indices.numpy()
+        for k in {1, 5, length // 5, length // 2, length - 1, length}:
+            rows = mytorch.from_numpy(x).topk(k, 1, largest)
+            columns = mytorch.from_numpy(x.T.copy()).topk(k, 0, largest)
+            np.testing.assert_array_equal(rows.indices.numpy(), order[:, :k])
+            np.testing.assert_array_equal(columns.indices.numpy().T, order[:, :k])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int64", "int32"])
+@pytest.mark.parametrize("dim", [0, 1, 2])
+def test_scans_in_every_direction(dtype, dim):
+    x = sample((5, 7, 531), dtype)
+    agree(lambda m, t: t.cumsum(dim), x)
+    agree(lambda m, t: t[..., ::2].cumsum(dim), x)
+    agree(lambda m, t: t.cumprod(dim), x if x.dtype.kind == "i" else 1 + x / 1000)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "bfloat16"])
+@pytest.mark.parametrize("name", ["amax", "amin"])
+def test_extremes_see_a_nan_in_any_row(dtype, name):
+    x = sample((19, 70))
+    x[range(19), range(19)], x[3, 30], x[4, 30] = np.nan, np.inf, -np.inf
+    for part in (x, x[:, 20:]):
+        for dim in (0, 1):
+            agree(lambda m, t: getattr(t.to(getattr(m, dtype)), name)(dim).double(), part)
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+@pytest.mark.parametrize("dim", [0, 1, None])
+def test_long_complex_sums(dtype, dim):
+    parts = sample((2, 150, 531), "int64")
+    agree(lambda m, t: t.sum(dim), (parts[0] + 1j * parts[1]).astype(dtype))
+
+
+@pytest.mark.parametrize("right", [False, True])
+def test_searches_cross_rows_within_a_batch(right):
+    rows, values = np.sort(sample((50, 33)).round()), sample((50, 47)).round()
+    agree(lambda m, a, b: m.searchsorted(a, b, right=right), rows, values)
