@@ -69,3 +69,21 @@ def test_causal_transformer_output_ignores_later_targets():
     a, b = (model(source, t, tgt_mask=mask, tgt_is_causal=True) for t in (target, changed))
     close(a[:, :2], b[:, :2], atol=1e-5)
     assert (a[:, 2:] - b[:, 2:]).abs().max().item() > 0.01
+
+
+@pytest.mark.parametrize("autocast", [False, True])
+@pytest.mark.parametrize("kind", ["LSTM", "GRU"])
+def test_packed_sequences_give_the_cpus_results_on_any_device(device, kind, autocast):
+    layer, tools = getattr(nn, kind)(3, 4, 2, bidirectional=True), nn.utils.rnn
+
+    def run(where, lowered):
+        x = wave(5, 3, 3, device=where, requires_grad=True)
+        packed = tools.pack_padded_sequence(x, [2, 5, 3], enforce_sorted=False)
+        with torch.autocast(where, enabled=lowered):
+            output, _ = tools.pad_packed_sequence(layer.to(where)(packed)[0])
+        if where == "cuda" and lowered:
+            assert output.dtype == torch.float16
+        return output.float(), *torch.autograd.grad(output.sum(), [x, *layer.parameters()])
+
+    for expected, actual in zip(run("cpu", False), run(device, autocast), strict=True):
+        close(actual.cpu(), expected, rtol=0.02 * autocast, atol=0.05 if autocast else 1e-5)

@@ -11,7 +11,7 @@ from mytorch.nn.utils import parametrize, rnn
 from mytorch.testing import assert_close
 
 KINDS = [("LSTM", {}), ("LSTM", {"proj_size": 3}), ("GRU", {}), ("RNN", {"nonlinearity": "relu"})]
-pytestmark = pytest.mark.filterwarnings("ignore:LSTM with projections")
+pytestmark = pytest.mark.filterwarnings("ignore:LSTM with projections", "ignore:.torch.jit.script")
 
 
 def leaves(value):
@@ -170,3 +170,18 @@ def test_bad_input_is_refused(call, error, phrase):
 
 def packed_as(data, *batch_sizes):
     return rnn.PackedSequence(data, mytorch.tensor(batch_sizes))
+
+
+@pytest.mark.parametrize("recorded", [False, True])
+def test_tangents_pass_forward_and_through_the_backward_pass(recorded):
+    def run(lib):
+        lib.manual_seed(0)
+        layer, dual = lib.nn.GRU(3, 4), lib.autograd.forward_ad
+        x, direction = lib.randn(6, 2, 3, requires_grad=True), lib.randn(6, 2, 3)
+        with dual.dual_level(), lib.set_grad_enabled(recorded):
+            results = [layer(dual.make_dual(x, direction))[0]]
+            if recorded:
+                results += lib.autograd.grad(results[0].sum(), x)
+            return [dual.unpack_dual(result).tangent for result in results]
+
+    assert_same(run)
