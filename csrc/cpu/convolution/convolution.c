@@ -70,6 +70,41 @@ static Status run_fastest(ConvolutionJob *job) {
     return run_with_gemm(job);
 }
 
+static bool suits_depthwise(const Convolution *c) {
+    enum { LEAST_CHANNELS = 4 };
+    for (const Axis *axis = c->window.axes; axis < c->window.axes + WINDOW_AXES; axis++)
+        if (axis->stride > 2 || axis->padding >= kernel_extent(axis) ||
+            axis->dilation > axis->input)
+            return false;
+    return c->groups == c->in_channels && c->groups == c->out_channels &&
+           c->groups >= LEAST_CHANNELS && c->window.rank <= 2;
+}
+
+// oneDNN reorders the weights for each call, which a few pixels do not repay.
+static bool suits_one_product(const ConvolutionJob *job) {
+    enum { MOST_PIXELS = 96 };
+    const Convolution *c = job->shape;
+    int64_t pixels = c->batch * WINDOW_VOLUME(&c->window, output);
+    return job->output && pixels <= min_int(MOST_PIXELS, c->out_channels / 2);
+}
+
+// Each image is a product of its own, which must be wide enough, unless there is only one.
+static bool suits_planar_products(const ConvolutionJob *job) {
+    enum { LEAST_PIXELS = 48 };
+    In image = job->output ? job->output : job->grad_input ? job->grad_input : job->input;
+    return image->contiguous &&
+           (job->shape->batch == 1 || WINDOW_VOLUME(&job->shape->window, output) >= LEAST_PIXELS);
+}
+
+static bool all_are_channels_last(const ConvolutionJob *job) {
+    In arrays[] = {job->input,  job->weight,     job->grad_output,
+                   job->output, job->grad_input, job->grad_weight};
+    for (int i = 0; i < COUNT_OF(arrays); i++)
+        if (arrays[i] && !is_channels_last(arrays[i]))
+            return false;
+    return true;
+}
+
 static Status run_job(ConvolutionJob job) {
     const Convolution *c = job.shape;
     const Array *results[] = {job.output, job.grad_input, job.grad_weight};
@@ -82,10 +117,20 @@ static Status run_job(ConvolutionJob job) {
                 TRY_STATUS(cpu_fill(results[i], scalar_int(0)));
         return STATUS_OK;
     }
+    bool floats = arithmetic_dtype(job.dtype) == DTYPE_FLOAT32;
+    if (floats && suits_depthwise(c))
+        return run_prepared(&job, job.dtype, false, cpu_convolve_depthwise);
+    bool native =
+        floats && job.dtype != DTYPE_FLOAT32 && work >= TINY_WORK && onednn_is_native(job.dtype);
+    if (c->groups == 1 && (is_pointwise(&c->window) || suits_one_product(&job))) {
+        if (is_floating(job.dtype) && all_are_channels_last(&job))
+            return run_prepared(&job, job.dtype, false, cpu_convolve_with_rows);
+        if (!native && suits_planar_products(&job))
+            return run_with_gemm(&job);
+    }
     // With a single input channel, oneDNN's weight gradient takes six times as long.
-    if (arithmetic_dtype(job.dtype) != DTYPE_FLOAT32 || work < TINY_WORK || c->in_channels == 1)
+    if (!floats || work < TINY_WORK || c->in_channels == 1)
         return run_with_gemm(&job);
-    bool native = job.dtype != DTYPE_FLOAT32 && onednn_is_native(job.dtype);
     return run_prepared(&job, native ? job.dtype : DTYPE_FLOAT32, false, run_fastest);
 }
 

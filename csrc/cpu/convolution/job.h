@@ -17,6 +17,14 @@ static inline bool job_is_done(const ConvolutionJob *job) {
     return !job->output && !job->grad_input && !job->grad_weight;
 }
 
+// Whether an image is its own matrix of patches.
+static inline bool is_pointwise(const Window *window) {
+    for (const Axis *axis = window->axes; axis < window->axes + WINDOW_AXES; axis++)
+        if (axis->kernel != 1 || axis->stride != 1 || axis->padding || axis->input != axis->output)
+            return false;
+    return true;
+}
+
 // The patches of a contiguous image for some lines of the output. `columns` is a contiguous matrix
 // with a row for each channel and tap, and a column for each output position in those lines.
 typedef struct {

@@ -153,10 +153,7 @@ ROUTINE(Status, convolve_with_gemm, ConvolutionJob *job) {
     p.depth = p.in_channels * WINDOW_VOLUME(w, kernel);
     p.lines = w->axes[0].output * w->axes[1].output;
     p.width = w->axes[2].output;
-    p.pointwise = true;
-    for (const Axis *axis = w->axes; axis < w->axes + WINDOW_AXES; axis++)
-        p.pointwise &= axis->kernel == 1 && axis->stride == 1 && axis->padding == 0 &&
-                       axis->input == axis->output;
+    p.pointwise = is_pointwise(w);
     int64_t columns = max_int(BAND_BYTES / dtype_size(job->dtype) / p.depth, LEAST_COLUMNS);
     int64_t bands = p.pointwise ? 1 : ceil_div(p.lines, ceil_div(columns, p.width));
     p.band = ceil_div(p.lines, bands);

@@ -48,6 +48,20 @@ INLINE float sum_lanes(Lanes lanes) {
 
 typedef int32_t LaneFlags __attribute__((vector_size(VECTOR_BYTES)));
 
+INLINE LaneFlags lane_numbers(void) {
+    LaneFlags numbers;
+    for (int lane = 0; lane < LANES; lane++)
+        numbers[lane] = lane;
+    return numbers;
+}
+
+// Stops the compiler from loading a vector again for each use.
+#ifdef __AVX2__
+#define KEEP_IN_REGISTER(lanes) __asm__("" : "+v"(lanes))
+#else
+#define KEEP_IN_REGISTER(lanes) (void)(lanes)
+#endif
+
 INLINE Lanes choose_lanes(LaneFlags flags, Lanes yes, Lanes no) {
     return (Lanes)((flags & (LaneFlags)yes) | (~flags & (LaneFlags)no));
 }
