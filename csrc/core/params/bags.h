@@ -21,6 +21,19 @@ INLINE bool open_bag(const Bags *bags, const int64_t *offsets, int64_t bag, int6
     return *begin >= 0 && *begin <= *end && *end <= bags->indices && (bag > 0 || *begin == 0);
 }
 
+// Asks a CPU's cache for a chunk of the vector that comes a few indices after `i`, valid or not.
+INLINE void prefetch_chunk(const Bags *bags, const void *chunk, const int64_t *indices, int64_t i,
+                           int size) {
+#ifndef __CUDACC_RTC__
+    enum { AHEAD = 24, LINE = 64 };
+    if (bags->gathered || i + AHEAD >= bags->indices)
+        return;
+    uint64_t address = (uint64_t)chunk + (uint64_t)indices[i + AHEAD] * bags->width * size;
+    for (int at = 0; at < BAG_CHUNK * size; at += LINE)
+        __builtin_prefetch((const void *)(address + at));
+#endif
+}
+
 // With a constant bound for a whole chunk, which then stays in registers.
 #define FOR_EACH_FEATURE(j, count, statement)                                                      \
     if ((count) == BAG_CHUNK)                                                                      \

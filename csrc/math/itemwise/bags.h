@@ -31,6 +31,7 @@ ITEMWISE(sum_bags, floating, real *out, const real *table, const real *shares,
             continue;
         const real *vector =
             table + (bags.gathered ? i : indices[i]) * bags.width + column * BAG_CHUNK;
+        prefetch_chunk(&bags, table + column * BAG_CHUNK, indices, i, sizeof(real));
         real share = shares ? shares[i] : 1;
         FOR_EACH_FEATURE(j, count, sums[j] += share * vector[j]);
         size++;
