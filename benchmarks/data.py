@@ -1,11 +1,12 @@
 """Moving data: an epoch of a DataLoader, and saving and loading a checkpoint."""
 
+import io
 import os
 import tempfile
 from functools import partial
 from typing import Any
 
-from workloads import WORKLOADS, Step, Workload
+from workloads import WORKLOADS, Step, Workload, workload
 
 
 def epoch(count: int, shape: tuple[int, ...], workers: int, torch: Any, device: str) -> Step:
@@ -28,6 +29,19 @@ def checkpoint(count: int, size: int, loading: bool, torch: Any, device: str) ->
             return torch.load(path)["layer.0.weight"]
         torch.save(state, path)
         return state["layer.0.weight"]
+
+    return step
+
+
+@workload("data", 1)
+def save_to_memory(torch: Any, device: str) -> Step:
+    """As `save_large`, without the disk, for which only mytorch waits."""
+    tensors, file = [torch.randn(1 << 22).to(device) for _ in range(4)], io.BytesIO()
+
+    def step() -> Any:
+        file.seek(0)
+        torch.save(tensors, file)
+        return tensors[0]
 
     return step
 

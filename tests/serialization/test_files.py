@@ -4,9 +4,11 @@ import collections
 import io
 import mmap
 import pickle
+import random
 import subprocess
 import sys
 import zipfile
+import zlib
 
 import pytest
 import torch
@@ -109,13 +111,36 @@ def test_environment_sets_weights_only(monkeypatch):
 def test_zip64_records_are_read_by_both(reader, mapped, tmp_path, monkeypatch):
     path = tmp_path / "large.pt"
     with monkeypatch.context() as patch:  # as if 4 GiB came early
-        patch.setattr(zipfile, "ZIP64_LIMIT", 2000)
-        patch.setattr(serialization._archive, "_ZIP64_FROM", 1000)
+        patch.setattr(serialization._zip_writer, "_ZIP64_FROM", 1000)
         mytorch.save([mytorch.arange(1000), mytorch.arange(3)], path)
     assert b"PK\6\6" in path.read_bytes()
     large, later = reader.load(path, mmap=mapped)
     assert (large.tolist(), later.tolist()) == (list(range(1000)), [0, 1, 2])
     assert large.data_ptr() % 64 == later.data_ptr() % 64 == 0
+
+
+def test_checksums_are_zlibs():
+    data = memoryview(random.Random(0).randbytes(70_000))
+    for start, size in [(0, 0), (0, 1087), (0, 1088), (3, 1089), (1, 4096 + 63), (5, 69_990)]:
+        piece = data[start : start + size]
+        for before in (0, 0x9E3779B9):
+            assert serialization._checksums.crc32(piece, before) == zlib.crc32(piece, before)
+
+
+def test_record_that_threads_read_is_whole_and_checked(tmp_path):
+    path, values = tmp_path / "large.pt", mytorch.arange(1_200_003)
+    with open(path, "wb") as file:
+        file.write(b"before")
+        mytorch.save(values, file)
+    assert zipfile.ZipFile(path).testzip() is None
+    with open(path, "rb") as file:
+        file.seek(6)
+        assert mytorch.load(file).equal(values)
+    data = bytearray(path.read_bytes()[6:])
+    data[5_000_000] ^= 1
+    path.write_bytes(data)
+    with pytest.raises(RuntimeError, match="checksum"):
+        mytorch.load(path)
 
 
 def run(program, path):

@@ -13,41 +13,24 @@ from typing import IO, Any
 from mytorch.storage import UntypedStorage, _over_buffer
 
 from . import _options
-from ._files import CHUNK, Appender, Damaged, Window, read_chunks
+from ._checksums import PART, crc32, read_in_parallel
+from ._files import Damaged, Window, read_chunks
 from ._pickling import Loading, Saving, StorageId
+from ._zip_writer import ZipWriter
 
 _SIGNATURE = b"PK\x03\x04"
 _HEADER = struct.Struct("<4s22xHH")  # the signature, and the lengths of the name and the extra
-_ALIGNMENT = 64  # of each record's data, so that a mapped tensor is aligned
-_ZIP64_FROM = 1 << 30
-_ZIP64_EXTRA = 20
 
 
 def write(file: IO[bytes], saving: Saving, byteorder: bool) -> None:
-    output: Any = Appender(file)
-    archive, checksums = zipfile.ZipFile(output, "w"), _options.get_crc32_options()
-
-    def add(name: str, data: Any) -> None:
-        info, large = zipfile.ZipInfo(f"archive/{name}"), len(data) >= _ZIP64_FROM
-        start = output.tell() + _HEADER.size + len(info.filename) + 4 + _ZIP64_EXTRA * large
-        padding = -start % _ALIGNMENT
-        info.extra = b"FB" + struct.pack("<H", padding) + b"Z" * padding
-        with archive.open(info, "w", force_zip64=large) as record:
-            for at in range(0, len(data), CHUNK):
-                (record if checksums else output).write(data[at : at + CHUNK])
-            record._file_size = len(data)  # type: ignore[attr-defined]
-
-    try:
-        add("data.pkl", saving.pickle)
-        if byteorder:
-            add("byteorder", b"little")
-        for key, storage, _ in saving.storages.values():
-            add(f"data/{key}", memoryview(storage.cpu()))
-        add("version", b"3\n")
-    except BaseException:
-        archive.fp = None  # closing would write a directory, and make a part look whole
-        raise
-    archive.close()
+    archive = ZipWriter(file, _options.get_crc32_options())
+    archive.add(b"archive/data.pkl", memoryview(saving.pickle))
+    if byteorder:
+        archive.add(b"archive/byteorder", memoryview(b"little"))
+    for key, storage, _ in saving.storages.values():
+        archive.add(b"archive/data/" + key.encode(), memoryview(storage.cpu()))
+    archive.add(b"archive/version", memoryview(b"3\n"))
+    archive.finish()
 
 
 def is_archive(file: Window) -> bool:
@@ -120,10 +103,17 @@ class Records:
     def _fill(self, info: zipfile.ZipInfo, offset: int, target: memoryview) -> None:
         checksum = 0
         with _reporting_damage():
-            self._file.seek(offset)
-            stored = info.compress_type == zipfile.ZIP_STORED
-            for piece in read_chunks(self._file if stored else self._archive.open(info), target):
-                checksum = zlib.crc32(piece, checksum)
+            stored, source = info.compress_type == zipfile.ZIP_STORED, self._file.file
+            # Other objects with a descriptor, such as a GzipFile, may change its bytes.
+            plain = type(source) is io.BufferedReader and type(source.raw) is io.FileIO
+            if stored and plain and len(target) >= 2 * PART:
+                checksum = read_in_parallel(source.fileno(), self._file.start + offset, target)
+            else:
+                self._file.seek(offset)
+                for piece in read_chunks(
+                    self._file if stored else self._archive.open(info), target
+                ):
+                    checksum = crc32(piece, checksum)
         if self._checked and checksum != info.CRC:
             raise Damaged(f"the checksum of {info.filename} is {checksum:08x}, not {info.CRC:08x}")
 

@@ -75,7 +75,7 @@ def _replacing(path: str, mode: int | None) -> Iterator[IO[bytes]]:
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
     partial = os.path.join(folder, f".{name[:48]}.{os.urandom(6).hex()}.partial")
     try:
-        with open(partial, "xb") as file:
+        with open(partial, "xb", buffering=1 << 18) as file:
             if mode is not None:
                 os.fchmod(file.fileno(), stat.S_IMODE(mode))
             yield file

@@ -3,11 +3,13 @@
 import io
 import pickle
 import types
+from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from typing import IO, Any, NamedTuple
 
 import mytorch
 from mytorch import _C
+from mytorch._utils import _rebuild_tensor_v2
 from mytorch.storage import STORAGE_CLASSES, TypedStorage, UntypedStorage
 
 from . import _names
@@ -38,6 +40,12 @@ class Saving:
             def save(self, obj: Any, save_persistent_id: bool = True) -> None:
                 if id(obj) in self.memo or not _write_as_torch_global(self, obj):
                     super().save(obj, save_persistent_id)
+
+            def save_reduce(self, function: Any, args: Any, *rest: Any, **named: Any) -> None:
+                if not (
+                    function is _rebuild_tensor_v2 and _write_tensor(self, args, *rest, **named)
+                ):
+                    super().save_reduce(function, args, *rest, **named)
 
             def save_pers(self, fields: Any) -> None:
                 self.save(fields, save_persistent_id=False)  # protocol 0 would write its str()
@@ -91,6 +99,31 @@ def _write_as_torch_global(pickler: Any, obj: Any) -> bool:
     if "." in name and pickler.proto < 4:
         return False  # the standard code fetches it from its class, which comes back here
     pickler.write(pickle.GLOBAL + f"{_names.stored_module(module, name)}\n{name}\n".encode())
+    pickler.memoize(obj)
+    return True
+
+
+def _opcodes(*values: object) -> bytes:
+    """What pushes three or more plain values, from the C pickler and without the memo."""
+    pickler = pickle.Pickler(output := io.BytesIO(), 2)
+    pickler.fast = True
+    pickler.dump((*values, None))  # with four or more items, a tuple is MARK, items, TUPLE
+    return output.getvalue()[3:-3]
+
+
+def _write_tensor(pickler: Any, args: Any, *rest: Any, obj: Any = None) -> bool:
+    """Writes a call of _rebuild_tensor_v2 in a few steps, where the Python pickler takes twenty."""
+    if rest or type(obj) is not mytorch.Tensor or len(args) != 6 or args[5] or pickler.proto < 2:
+        return False
+    kind, storage_class, *place = pickler.persistent_id(args[0])
+    pickler.save(_rebuild_tensor_v2, False)
+    pickler.write(pickle.MARK * 2)
+    pickler.save(kind, False)
+    pickler.save(storage_class, False)
+    pickler.write(_opcodes(*place) + pickle.TUPLE + pickle.BINPERSID)
+    pickler.write(_opcodes(*args[1:5]))
+    pickler.save(OrderedDict, False)
+    pickler.write(pickle.EMPTY_TUPLE + pickle.REDUCE + pickle.TUPLE + pickle.REDUCE)
     pickler.memoize(obj)
     return True
 
