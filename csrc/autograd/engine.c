@@ -5,6 +5,7 @@
 #include "autograd/operators.h"
 #include "autograd/streams.h"
 #include "autograd/tasks.h"
+#include "tensor/observer.h"
 
 enum { FEW_BUFFERS = 16 };
 
@@ -99,6 +100,15 @@ static inline bool check_grads(const Node *node, Tensor **grads) {
     return true;
 }
 
+static COLD bool run_observed(Pass *pass, Node *node, Tensor **grads) {
+    PyObject *inputs = (PyObject *)TRY(tensors_from((TensorList){grads, node->n_outputs}));
+    bool began = observe_begin((PyObject *)node, inputs);
+    Py_DECREF(inputs); // now, so that the node may still take a gradient over
+    TRY(began);
+    bool done = node->cls->backward(node, grads, pass->wanted, pass->results);
+    return observe_end(NULL) && done;
+}
+
 static inline bool run_node(Pass *pass, Node *node, Tensor **grads) {
     TRY(check_grads(node, grads));
     Tasks *tasks = &pass->tasks;
@@ -107,7 +117,9 @@ static inline bool run_node(Pass *pass, Node *node, Tensor **grads) {
         pass->wanted[i] =
             next && (!pass->request->inputs.count || task_wants_grad(task_find(tasks, next)));
     }
-    TRY(node->cls->backward(node, grads, pass->wanted, pass->results));
+    TRY(UNLIKELY(thread_state.observed)
+            ? run_observed(pass, node, grads)
+            : node->cls->backward(node, grads, pass->wanted, pass->results));
     if (!pass->request->retain_graph)
         node_release_saved(node);
     for (int i = 0; i < node->n_edges; i++) {

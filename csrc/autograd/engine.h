@@ -22,6 +22,8 @@ typedef struct {
     bool captures; // the inputs' gradients go to their endpoints; otherwise their nodes run
 } BackwardRequest;
 
+extern uint64_t last_node_sequence;
+
 bool run_backward(const BackwardRequest *request);
 
 // Undoes broadcasting and promotion, so that formulas need not. The rest is for the message.

@@ -11,7 +11,7 @@ enum { SPARE_LIMIT = 512 };
 
 static Node *spare[SPARE_LIMIT + 1];
 static int spare_count;
-static uint64_t last_sequence;
+uint64_t last_node_sequence;
 
 // Each class of node has a Python type of its own, as programs read type(grad_fn).__name__.
 static COLD bool make_type(NodeClass *cls) {
@@ -47,7 +47,7 @@ bool node_init(Node *node, NodeClass *cls, int n_edges, int n_outputs, int n_sav
     size_t bytes =
         n_edges * sizeof(Edge) + n_outputs * sizeof(OutputInfo) + n_saved * sizeof(Saved);
     node->cls = cls;
-    node->sequence = ++last_sequence;
+    node->sequence = ++last_node_sequence;
     node->edges = memset(TRY(node_reserve(node, bytes)), 0, bytes);
     node->outputs = (OutputInfo *)(node->edges + n_edges);
     node->saved = (Saved *)(node->outputs + n_outputs);

@@ -78,7 +78,15 @@ def includes_for(project: Project, prototypes: str) -> str:
     return "".join(f'#include "{header}"\n' for header in sorted(headers))
 
 
-def _launcher(kernel: Kernel) -> str:
+def _flop_report(project: Project, kernel: Kernel) -> str:
+    formula = project.shared_helpers.get(f"flops_of_{kernel.name}")
+    if formula is None:
+        return ""
+    flops = f"{formula.name}({', '.join(p.name for p in formula.parameters)})"
+    return f'    if (UNLIKELY(thread_state.observed))\n        TRY(observe_flops("{kernel.name}", {flops}));\n'
+
+
+def _launcher(project: Project, kernel: Kernel) -> str:
     groups, arguments, offset = [], [], ["launch_.arrays"]
     for p in kernel.parameters:
         if p.type not in _TENSOR_TYPES:
@@ -95,7 +103,7 @@ def _launcher(kernel: Kernel) -> str:
     traits |= {f"ON_{device.upper()}": True for device in kernel.devices}
     flags = " | ".join(f"KERNEL_{name}" for name, holds in traits.items() if holds)
     return (
-        f"{kernel.launcher_prototype} {{\n"
+        f"{kernel.launcher_prototype} {{\n{_flop_report(project, kernel)}"
         "    Launch launch_;\n"
         f"    const LaunchGroup groups_[] = {{{', '.join(groups)}}};\n"
         f'    LaunchState state_ = launch_begin(&launch_, "{kernel.name}", groups_, {len(groups)}, {flags});\n'
@@ -118,11 +126,12 @@ def backend_file(project: Project, kernels: dict[str, Kernel]) -> str:
     fields = "".join(f"    {k.prototype(f'(*{k.name})')};\n" for k in launched)
     return "\n".join(
         [
-            '#include "tensor/launch.h"\n' + includes_for(project, fields),
+            "".join(f'#include "tensor/{name}.h"\n' for name in ("flops", "launch", "observer")),
+            includes_for(project, fields),
             f"// A device is a table of kernels.\ntypedef struct {{\n{fields}}} Backend;\n",
             *(_table(device, launched) for device in _DEVICES),
             "static const Backend *const backends[] = {[DEVICE_CPU] = &cpu_backend, [DEVICE_CUDA] = &cuda_backend};\n",
-            *map(_launcher, launched),
+            *(_launcher(project, kernel) for kernel in launched),
         ]
     )
 

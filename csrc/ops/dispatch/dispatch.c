@@ -2,6 +2,7 @@
 #include "generated/ops/dispatch/dispatch.h"
 
 #include "autograd/history.h"
+#include "tensor/observer.h"
 
 static inline PyObject *run_body(const Operator *op, const Value *args, Into into,
                                  ThreadState *state) {
@@ -140,8 +141,7 @@ static DeviceType autocast_device(const Operator *op, const Value *args) {
     return DEVICE_NONE;
 }
 
-PyObject *call_operator(const Operator *op, const Value *args, Into into) {
-    ThreadState *state = &thread_state;
+INLINE PyObject *dispatch(const Operator *op, const Value *args, Into into, ThreadState *state) {
     if (into.form != FORM_NEW && !op->takes_into)
         return compute_then_write(op, args, into);
     if (UNLIKELY(state->autocast_enabled) && !state->inside_primitive && into.form == FORM_NEW) {
@@ -168,4 +168,30 @@ PyObject *call_operator(const Operator *op, const Value *args, Into into) {
     if (into.form == FORM_NEW && !op->written)
         return call_functional(op, args, recorded, state);
     return call_writing(op, args, into, recorded, state);
+}
+
+// The observer gets an entry for each parameter: its tensor, each of its list's, or None.
+static COLD bool announce(const Operator *op, const Value *args, Into into) {
+    OWNED PyObject *name =
+        TRY(PyUnicode_FromFormat("aten::%s%s", op->name, into.form == FORM_IN_PLACE ? "_" : ""));
+    OWNED PyObject *inputs = TRY(PyList_New(0));
+    for (int i = 0; i < op->n_params; i++) {
+        TensorList list = has_bit(op->tensors, i) ? tensors_of(op, args, i) : TENSORS(NULL);
+        for (int64_t k = 0; k < list.count; k++)
+            TRY_INT(PyList_Append(inputs, list.items[k] ? (PyObject *)list.items[k] : Py_None));
+    }
+    OWNED PyObject *tuple = TRY(PyList_AsTuple(inputs));
+    return observe_begin(name, tuple);
+}
+
+static COLD PyObject *call_observed(const Operator *op, const Value *args, Into into) {
+    TRY(announce(op, args, into));
+    OWNED PyObject *result = dispatch(op, args, into, &thread_state);
+    return observe_end(into.tensor ? NULL : result) ? RETAIN(result) : NULL;
+}
+
+PyObject *call_operator(const Operator *op, const Value *args, Into into) {
+    ThreadState *state = &thread_state;
+    return UNLIKELY(state->observed) ? call_observed(op, args, into)
+                                     : dispatch(op, args, into, state);
 }

@@ -21,7 +21,7 @@ _LAZY_NAMES = {
     "detect_anomaly": "anomaly_mode",
     "set_detect_anomaly": "anomaly_mode",
 }
-_SUBMODULES = ("anomaly_mode", "forward_ad", "function", "functional", "graph")
+_SUBMODULES = ("anomaly_mode", "forward_ad", "function", "functional", "graph", "profiler")
 
 __all__ = ["backward", "enable_grad", "grad", "inference_mode", "no_grad", "set_grad_enabled"]
 __all__ += ["gradcheck", "gradgradcheck", *_LAZY_NAMES]

@@ -1,0 +1,78 @@
+"""The profiler's older interface, and NVTX ranges for NVIDIA's tools."""
+
+from typing import Any
+
+import mytorch
+from mytorch import profiler
+from mytorch.profiler._events import EventList, FunctionEvent, FunctionEventAvg
+from mytorch.profiler._observer import Listener, record_function
+
+__all__ = [
+    "EventList",
+    "FunctionEvent",
+    "FunctionEventAvg",
+    "emit_nvtx",
+    "profile",
+    "record_function",
+]
+
+
+class profile(profiler.profile):
+    """`profiler.profile` with no schedule. There is one recorder, whatever `use_kineto` says."""
+
+    def __init__(
+        self,
+        enabled: bool = True,
+        *,
+        use_cuda: bool = False,
+        use_device: str | None = None,
+        use_kineto: bool = False,
+        **options: Any,
+    ) -> None:
+        if use_device not in (None, "cuda"):
+            raise ValueError(f"use_device must be None or 'cuda', not {use_device!r}")
+        super().__init__(use_cuda=use_cuda or use_device == "cuda", **options)
+        self.enabled = enabled
+
+    def __enter__(self) -> Any:
+        return super().__enter__() if self.enabled else None
+
+    @property
+    def function_events(self) -> EventList:
+        return self.events()
+
+    @property
+    def self_cpu_time_total(self) -> float:
+        return self.events().self_cpu_time_total
+
+    def total_average(self) -> FunctionEventAvg:
+        return self.events().total_average()
+
+    def table(self, *args: Any, **kwargs: Any) -> str:
+        return self.events().table(*args, **kwargs)
+
+    def __str__(self) -> str:
+        return self.table()
+
+
+class emit_nvtx(Listener):
+    """Puts an NVTX range around each operator and backward node."""
+
+    def __init__(self, enabled: bool = True, record_shapes: bool = False) -> None:
+        self.enabled, self.record_shapes = enabled, record_shapes
+
+    def __enter__(self) -> "emit_nvtx":
+        if self.enabled:
+            self.listen()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop_listening()
+
+    def begin(self, name: str, inputs: tuple[Any, ...], node: Any, annotation: bool) -> None:
+        if self.record_shapes:
+            name += f", sizes = {[list(getattr(x, 'shape', ())) for x in inputs]}"
+        mytorch.cuda.nvtx.range_push(name)
+
+    def end(self, result: Any) -> None:
+        mytorch.cuda.nvtx.range_pop()
