@@ -1,9 +1,9 @@
 # Each target sets up the environment that it needs.
 PYTHON ?= python3
 DEV := .venv/bin
-SOURCES := $(shell find csrc tools python -name '*.[ch]' -o -name '*.py' ! -name _registry.py)
+SOURCES := $(shell find csrc tools python -name '*.[ch]' -o -name '*.cu*' -o -name '*.py' ! -name _registry.py)
 
-.PHONY: train build test lint conformance sanitize test-all benchmark clean
+.PHONY: train build test lint conformance cuda sanitize test-all benchmark clean
 
 # Installs mytorch as a user would, without PyTorch, and trains the digits example.
 train: .venv-train/installed
@@ -30,17 +30,20 @@ lint: build
 	$(DEV)/ruff check .
 	$(DEV)/ruff format --check .
 	$(DEV)/mypy
-	find csrc tests -name '*.[ch]' | xargs $(DEV)/clang-format --dry-run --Werror
+	find csrc tests -name '*.[ch]' -o -name '*.cu*' -o -name '*.[ch]pp' | xargs $(DEV)/clang-format --dry-run --Werror
 	$(DEV)/python -m tools.tidy
 
 # The slow checks. With SAMPLE=1 they run a fixed part.
 conformance: build
 	tests/conformance/check.sh $(DEV)/python $(if $(SAMPLE),sample,all)
 
+cuda: build
+	tests/cuda/check.sh $(DEV)/python $(if $(SAMPLE),sample,all)
+
 sanitize: build
 	tools/sanitize.sh $(DEV)/python $(if $(SAMPLE),sample,all)
 
-test-all: test lint conformance sanitize
+test-all: test lint conformance cuda sanitize
 
 benchmark: build
 	$(DEV)/python benchmarks/startup.py

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from ops import device_table
+
 ROOT = Path(__file__).parents[1]
 PROGRAMS = [
     pytest.param(code, id=page.name)
@@ -16,3 +18,8 @@ PROGRAMS = [
 def test_program_in_the_docs_runs_without_error_or_warning(code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(code, {})
+
+
+def test_the_table_of_devices_is_current():
+    page = device_table.PAGE.read_text("utf-8")
+    assert device_table.table() in page, "run `cd tests && python -m ops.device_table`"

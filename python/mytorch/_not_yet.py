@@ -2,34 +2,21 @@
 
 NAMES = {
     "mytorch": """
-        ao compile compiler distributed distributions export fft func fx hub jit library linalg
-        masked multiprocessing nested onnx ops profiler quantization signal sparse special vmap
-        cdist cholesky det inverse istft logdet matrix_exp pca_lowrank pinverse qr slogdet stft
-        svd svd_lowrank from_dlpack sparse_coo_tensor sparse_csr_tensor
-        block_diag cross hann_window histc kron logcumsumexp mode poisson quantile renorm sinc
-        select_scatter slice_scatter tril_indices triu_indices unravel_index
-        set_default_tensor_type set_flush_denormal OutOfMemoryError scalar_tensor types
+        ao compile compiler distributed export futures fx hub jit library masked multiprocessing
+        nested onnx ops package quantization quasirandom sparse vmap
+        from_dlpack to_dlpack lobpcg sparse_coo_tensor sparse_csr_tensor
+        quantize_per_tensor quantize_per_channel dequantize qint8 quint8 qint32
+        batch_norm_stats batch_norm_elemt batch_norm_gather_stats_with_counts
+        batch_norm_backward_elemt batch_norm_backward_reduce
     """,
-    "mytorch.nn": """
-        GRU GRUCell LSTM LSTMCell RNN RNNBase RNNCell RNNCellBase
-        Transformer TransformerDecoder TransformerDecoderLayer TransformerEncoder
-        TransformerEncoderLayer attention DataParallel SyncBatchNorm parallel
-        AdaptiveLogSoftmaxWithLoss CTCLoss ChannelShuffle EmbeddingBag
-        MultiLabelMarginLoss MultiMarginLoss RReLU TripletMarginWithDistanceLoss
-        UpsamplingBilinear2d
-    """,
-    "mytorch.nn.functional": """
-        affine_grid channel_shuffle ctc_loss embedding_bag
-        grid_sample multi_margin_loss multilabel_margin_loss pdist rrelu
-        triplet_margin_with_distance_loss upsample
-    """,
+    "mytorch.nn": "DataParallel SyncBatchNorm intrinsic parallel qat quantizable quantized",
+    "mytorch.nn.functional": "scaled_grouped_mm scaled_mm",
     "mytorch.func": "functionalize linearize rearrange replace_all_batch_norm_modules_ vmap",
-    "mytorch.autograd": "profiler set_multithreading_enabled",
+    "mytorch.autograd": "set_multithreading_enabled",
     "mytorch.cuda": """
-        CUDAGraph Event OutOfMemoryError Stream current_device current_stream device
-        get_device_capability get_device_name get_device_properties get_rng_state graph
-        max_memory_allocated memory_allocated memory_reserved nvtx set_device
-        set_rng_state stream synchronize
+        MemPool use_mem_pool memory_snapshot host_memory_stats caching_allocator_alloc
+        utilization memory_usage temperature power_draw clock_rate list_gpu_processes
+        cudart nccl comm profiler FloatStorage
     """,
 }
 

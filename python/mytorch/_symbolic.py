@@ -15,13 +15,19 @@ class _Symbolic:
 class SymInt(_Symbolic):
     """For annotations and `isinstance`: no value has this class."""
 
+    __module__ = "mytorch"
+
 
 class SymFloat(_Symbolic):
     """For annotations and `isinstance`: no value has this class."""
 
+    __module__ = "mytorch"
+
 
 class SymBool(_Symbolic):
     """For annotations and `isinstance`: no value has this class."""
+
+    __module__ = "mytorch"
 
 
 def sym_int(a: Any) -> int:

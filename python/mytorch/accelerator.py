@@ -64,6 +64,8 @@ class _SameAsCudaEvent(type):
 class Event(cuda.Event, metaclass=_SameAsCudaEvent):
     """`mytorch.Event`: a CUDA event, in the spelling for any accelerator."""
 
+    __module__ = "mytorch"
+
     def __init__(self, device: Any = None, **options: bool) -> None:
         cuda._get_device_index(device)  # only the type counts: the first record decides the GPU
         super().__init__(**options)

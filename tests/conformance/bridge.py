@@ -49,6 +49,8 @@ class Side:
 
     def __init__(self, lib: ModuleType, device: str = "cpu", wide: bool = False) -> None:
         self.lib, self.device, self.wide = lib, device, wide
+        if device == "cuda":  # the reference, on the CPU, has all of float32's bits
+            lib.backends.cudnn.allow_tf32 = False
         self._dtypes = [(getattr(lib, name), d) for name, d in DTYPES.items() if hasattr(lib, name)]
 
     def resolve(self, path: str) -> Any:

@@ -1,8 +1,11 @@
 """The vocabulary of the operator table. Each file in rows/ calls `row` once per operator."""
 
+import sys
+import traceback
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -87,10 +90,13 @@ class Row:
     gradients: int = 2
     meta: bool = True
     slack: float = 1
+    family: str = ""  # the name of its file
 
 
 ROWS = []
 
 
 def row(name, *cases, **options):
-    ROWS.append(Row(name, cases, **options))
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    module = next(frame for frame in frames if frame.f_code.co_name == "<module>")
+    ROWS.append(Row(name, cases, family=Path(module.f_code.co_filename).stem, **options))

@@ -46,5 +46,6 @@ def test_plain_pickles_name_classes_where_pytorch_has_them(path):
         if name[0] != "_" and hasattr(theirs, name) and isinstance(cls := getattr(ours, name), type)
         if cls.__module__.removeprefix("my")
         not in (theirs.__name__, getattr(theirs, name).__module__)
+        if cls is not mytorch.cuda.Stream  # which is also mytorch.Stream, and does not pickle
     }
     assert not moved

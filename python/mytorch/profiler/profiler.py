@@ -34,7 +34,7 @@ def schedule(
     skip_first: int = 0,
     skip_first_wait: int = 0,
 ) -> Schedule:
-    """After `skip_first` steps come `repeat` cycles, or with 0 no end of them, of the three phases."""
+    """After `skip_first` steps come `repeat` cycles of the three phases. 0 means without end."""
     if min(wait, warmup, repeat, skip_first) < 0 or active <= 0:
         raise AssertionError(
             f"Invalid profiler schedule: {active=} must be above 0, and none of {wait=}, "
