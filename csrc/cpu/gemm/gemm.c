@@ -68,13 +68,19 @@ static bool suits_openblas(const Gemm *p) {
 }
 
 static Status multiply_floats(const Gemm *p) {
+    bool native = cpu_isa == ISA_AVX512 && p->a.dtype != DTYPE_FLOAT32 && p->m > 1 &&
+                  work_of(p) >= NATIVE_16_BIT_WORK && onednn_is_native(p->a.dtype);
+    bool done = false;
+    if (!native)
+        TRY_STATUS(cpu_gemm_thin(p, &done));
+    if (done)
+        return STATUS_OK;
     if (p->m == 1 && (p->b.row_stride == 1 || p->b.column_stride == 1))
         return multiply_in_parallel(p, cpu_gemm_row);
     bool large = p->a.dtype == DTYPE_FLOAT32 && work_of(p) >= FLOAT32_LIBRARY_WORK &&
                  min_int(p->m, p->n) >= LIBRARY_SIDE;
-    bool native = cpu_isa == ISA_AVX512 && p->a.dtype != DTYPE_FLOAT32 &&
-                  work_of(p) >= NATIVE_16_BIT_WORK && onednn_is_native(p->a.dtype);
-    bool done = false;
+    if (cpu_isa == ISA_AVX2 && p->a.column_stride == 1) // measured: ours stays level or ahead
+        large = false;
     if (large || native)
         TRY_STATUS(cpu_gemm_onednn(p, &done));
     if (done)

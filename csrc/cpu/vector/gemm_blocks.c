@@ -5,6 +5,7 @@
 #include "generated/cpu/vector/gemm_blocks.h"
 
 #include "cpu/gemm/lanes.h"
+#include "cpu/prefetch.h"
 
 #if defined(__AVX512F__) || defined(__aarch64__)
 enum { TILE_VECTORS = 4 }; // 32 registers
@@ -29,6 +30,7 @@ typedef struct {
     int64_t a_step, a_stride, b_step, panel_step, addend_step, c_step;
     int64_t depth, columns;
     float alpha, beta;
+    bool streams_a; // its rows come from beyond the nearest caches
 } Strip;
 
 static __attribute__((noinline)) void finish_ragged(const Strip *strip, const Lanes *sums, int rows,
@@ -89,6 +91,9 @@ INLINE void multiply_tile(int rows, int vectors, const Strip *s, const float *b,
 INLINE void multiply_strip(int rows, const Strip *s) {
     const float *b = s->b;
     for (int64_t j = 0; j < s->columns; j += PANEL, b += s->panel_step) {
+        // Each of the first tiles fetches a row of the next strip.
+        if (s->streams_a && j < rows * PANEL)
+            prefetch_bytes(s->a + (rows + j / PANEL) * s->a_step, s->depth * sizeof(float));
         int64_t left = s->columns - j;
         if (left > PANEL - LANES)
             multiply_tile(rows, TILE_VECTORS, s, b, j);
@@ -139,6 +144,7 @@ static void multiply_block(const Gemm *p, const Buffers *buffers, int64_t start,
                .panel_step = PANEL,
                .depth = depth,
                .columns = p->n,
+               .streams_a = !buffers->a && p->a.column_stride == 1 && p->m * p->k > L1_FLOATS,
                .alpha = (float)scalar_as_double(p->alpha),
                .beta = start ? 1 : (float)scalar_as_double(p->beta)};
     if (buffers->b) {

@@ -2,6 +2,7 @@
 #include "generated/cpu/vector/gemm_pack.h"
 
 #include "cpu/gemm/lanes.h"
+#include "cpu/prefetch.h"
 
 // A row-major buffer in panels: element (i, j) is at
 // to[j / width * panel_step + i * row_step + j % width].
@@ -11,7 +12,10 @@ typedef struct {
 } Panels;
 
 INLINE void pack_rows(DType dtype, Panels panels, Matrix from, int64_t rows, int64_t columns) {
+    enum { AHEAD = 4 }; // rows; the processor's own prefetcher loses the thread between them
     for (int64_t i = 0; i < rows; i++) {
+        if (i + AHEAD < rows)
+            prefetch_bytes(submatrix(from, i + AHEAD, 0).data, columns * dtype_size(dtype));
         float *to = panels.to + i * panels.row_step;
         for (int64_t j = 0; j < columns; j += panels.width, to += panels.panel_step) {
             int64_t count = min_int(panels.width, columns - j), at = i * from.row_stride + j, c = 0;
