@@ -5,10 +5,10 @@
 #include "cpu/lookup.h"
 
 typedef void (*Combiner)(char *element, const char *value);
-typedef void (*Writer)(const Runs *run, IndexedDim dim); // the stride of `dim` is in bytes
+typedef Status (*Writer)(const Runs *run, IndexedDim dim); // the stride of `dim` is in bytes
 
-// The indices have been checked, but another thread may have changed them since.
-INLINE void write_run(const Runs *run, IndexedDim dim, int64_t size, Combiner combine) {
+// Even if the indices have been checked, another thread may have changed them since.
+INLINE Status write_run(const Runs *run, IndexedDim dim, int64_t size, Combiner combine) {
     char *table = run->data[TABLE];
     const char *values = run->data[VALUES], *index = run->data[INDEX];
     int64_t length = run->length, table_step = run->strides[TABLE],
@@ -17,14 +17,14 @@ INLINE void write_run(const Runs *run, IndexedDim dim, int64_t size, Combiner co
     if (index_step == 0 && table_step == size && value_step == size && row < (uint64_t)dim.size) {
         table += row * dim.stride;
         SIMD for (int64_t i = 0; i < length; i++) combine(table + i * size, values + i * size);
-        return;
+        return STATUS_OK;
     }
     if (index_step == 0 && table_step == size && value_step == 0 && row < (uint64_t)dim.size) {
         _Alignas(16) char value[16];
         memcpy(value, values, size);
         table += row * dim.stride;
         SIMD for (int64_t i = 0; i < length; i++) combine(table + i * size, value);
-        return;
+        return STATUS_OK;
     }
     int64_t i = 0;
     if (value_step == size && table_step == 0 && index_step == sizeof(int64_t))
@@ -33,9 +33,11 @@ INLINE void write_run(const Runs *run, IndexedDim dim, int64_t size, Combiner co
             combine(table + at * dim.stride, values + i * size);
     for (; i < length; i++) {
         uint64_t at = resolve_index(index + i * index_step, dim);
-        if (LIKELY(at < (uint64_t)dim.size))
-            combine(table + i * table_step + at * dim.stride, values + i * value_step);
+        if (UNLIKELY(at >= (uint64_t)dim.size))
+            return refuse_index(index + i * index_step, dim);
+        combine(table + i * table_step + at * dim.stride, values + i * value_step);
     }
+    return STATUS_OK;
 }
 
 // `a` is the element and `b` the value.
@@ -44,8 +46,8 @@ INLINE void write_run(const Runs *run, IndexedDim dim, int64_t size, Combiner co
         UNUSED type a = *(type *)element, b = *(const type *)value;                                \
         *(type *)element = (type)(expression);                                                     \
     }                                                                                              \
-    static void name(const Runs *run, IndexedDim dim) {                                            \
-        write_run(run, dim, sizeof(type), name##_one);                                             \
+    static Status name(const Runs *run, IndexedDim dim) {                                          \
+        return write_run(run, dim, sizeof(type), name##_one);                                      \
     }
 
 #define SUM_WRITERS(suffix, type)                                                                  \
@@ -138,10 +140,11 @@ static Status check_indices(In index, IndexedDim dim) {
     return parallel_for(distinct.numel, 2 * GRAIN, check_range, &checking);
 }
 
-static void write_all(const Writing *writing, const Plan *plan) {
+static Status write_all(const Writing *writing, const Plan *plan) {
     Runs run;
     for (runs_init(&run, plan, 0, plan->numel); runs_next(&run);)
-        writing->writer(&run, writing->dim);
+        TRY_STATUS(writing->writer(&run, writing->dim));
+    return STATUS_OK;
 }
 
 static Status write_share(const void *context, int64_t begin, int64_t end) {
@@ -152,8 +155,7 @@ static Status write_share(const void *context, int64_t begin, int64_t end) {
         share.data[i] += begin * share.strides[d][i];
     share.numel = share.numel / share.sizes[d] * (end - begin);
     share.sizes[d] = end - begin;
-    write_all(writing, &share);
-    return STATUS_OK;
+    return write_all(writing, &share);
 }
 
 enum { LONG_ROW = 32, BUCKET_BITS = 8 };
@@ -167,7 +169,7 @@ static Status write_buckets(const void *context, int64_t begin, int64_t end) {
         uint64_t row = resolve_index(run.data[INDEX], writing->dim);
         int64_t bucket = (int64_t)(row * 0x9E3779B97F4A7C15 >> (64 - BUCKET_BITS));
         if (bucket >= begin && bucket < end)
-            writing->writer(&run, writing->dim);
+            TRY_STATUS(writing->writer(&run, writing->dim));
     }
     return STATUS_OK;
 }
@@ -187,30 +189,36 @@ static int find_shared_dim(const Plan *plan) {
     return longest;
 }
 
+static Status write_values(Writing *writing, Out table, In index, In values, const Lookup *lookup) {
+    const Plan *plan = &writing->plan;
+    plan_lookup(&writing->plan, LOGICAL_ORDER, values, table, index, lookup);
+    writing->dim = lookup->indexed;
+    writing->dim.stride *= dtype_size(table->dtype);
+    int d = writing->shared_dim = plan->numel < 2 * GRAIN ? -1 : find_shared_dim(plan);
+    if (d < 0)
+        return write_all(writing, plan);
+    if (d == 0 && plan->strides[0][INDEX] == 0 && plan->sizes[0] >= LONG_ROW &&
+        plan->numel >= LONG_ROW * plan->sizes[0])
+        return parallel_for(1 << BUCKET_BITS, grain_for(plan->numel >> BUCKET_BITS), write_buckets,
+                            writing);
+    int64_t apart = ceil_div(256, plan->strides[d][TABLE]); // threads keep to their own cache lines
+    return parallel_for(plan->sizes[d], max_int(grain_for(plan->numel / plan->sizes[d]), apart),
+                        write_share, writing);
+}
+
 // Combines `values`, which have the table's dtype and broadcast to the lookup's shape, into the
 // table. Only assignment serves 16-bit floats. Indices are int64; if one is out of range it gives
-// STATUS_INDEX_ERROR and writes nothing.
+// STATUS_INDEX_ERROR and writes nothing, unless the table is disposable.
 KERNEL(index_write, Out table, In index, In values, const Lookup *lookup, Combine combine) {
     Writing writing;
     if (!(writing.writer = find_writer(table->dtype, combine)))
         return unsupported_dtype(table->dtype);
     if (product(lookup->shape.sizes, 0, lookup->shape.ndim) == 0)
         return STATUS_OK;
-    TRY_STATUS(check_indices(index, lookup->indexed));
-    const Plan *plan = &writing.plan;
-    plan_lookup(&writing.plan, LOGICAL_ORDER, values, table, index, lookup);
-    writing.dim = lookup->indexed;
-    writing.dim.stride *= dtype_size(table->dtype);
-    int d = writing.shared_dim = plan->numel < 2 * GRAIN ? -1 : find_shared_dim(plan);
-    if (d < 0) {
-        write_all(&writing, plan);
-        return STATUS_OK;
-    }
-    if (d == 0 && plan->strides[0][INDEX] == 0 && plan->sizes[0] >= LONG_ROW &&
-        plan->numel >= LONG_ROW * plan->sizes[0])
-        return parallel_for(1 << BUCKET_BITS, grain_for(plan->numel >> BUCKET_BITS), write_buckets,
-                            &writing);
-    int64_t apart = ceil_div(256, plan->strides[d][TABLE]); // threads keep to their own cache lines
-    return parallel_for(plan->sizes[d], max_int(grain_for(plan->numel / plan->sizes[d]), apart),
-                        write_share, &writing);
+    if (!lookup->disposable)
+        TRY_STATUS(check_indices(index, lookup->indexed));
+    Status status = write_values(&writing, table, index, values, lookup);
+    if (status != STATUS_OK) // so that the index named is the first, for any number of threads
+        TRY_STATUS(check_indices(index, lookup->indexed));
+    return status;
 }

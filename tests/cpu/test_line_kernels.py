@@ -66,3 +66,32 @@ def test_long_complex_sums(dtype, dim):
 def test_searches_cross_rows_within_a_batch(right):
     rows, values = np.sort(sample((50, 33)).round()), sample((50, 47)).round()
     agree(lambda m, a, b: m.searchsorted(a, b, right=right), rows, values)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("length", [1, 2, 3, 4, 5, 6, 14, 16, 45, 400, 512, 750])
+def test_fourier_transforms_of_many_lines(dtype, length):
+    real, imaginary = sample((2, 3, 27, length), dtype)
+    tolerance = np.finfo(dtype).eps * 5000 * length**0.5
+    for x, names in ((real, ["rfft", "ihfft"]), (real + 1j * imaginary, ["fft", "ifft"])):
+        for name in names:
+            agree(lambda m, t: getattr(m.fft, name)(t).resolve_conj(), x, atol=tolerance)
+            agree(
+                lambda m, t: getattr(m.fft, name + "n")(t, norm="ortho").resolve_conj(),
+                x,
+                atol=tolerance,
+            )
+            turned = x.swapaxes(1, 2).copy()
+            agree(
+                lambda m, t: getattr(m.fft, name)(t, dim=1).resolve_conj(), turned, atol=tolerance
+            )
+
+
+@pytest.mark.parametrize("shape", [(40, 3, 2, 3), (129, 20, 7, 7)])
+def test_batch_norm_of_many_small_planes(shape):
+    def gradients(m, x, grad):
+        weight = m.arange(1, shape[1] + 1, dtype=x.dtype).requires_grad_()
+        y = m.nn.functional.batch_norm(x.requires_grad_(), None, None, weight, weight, True)
+        return m.cat([t.detach().flatten() for t in (y, *m.autograd.grad(y, (x, weight), grad))])
+
+    agree(gradients, *sample((2, *shape), "float64"), atol=1e-8)

@@ -16,6 +16,7 @@ typedef struct {
     Shape shape;
     int64_t table_strides[MAX_DIMS], index_strides[MAX_DIMS];
     IndexedDim indexed;
+    bool disposable; // nobody sees the table if a write fails, so indices need no check beforehand
 } Lookup;
 
 // How a written value meets the one in the table.

@@ -8,6 +8,9 @@
 enum { PIECE = 2048 };    // elements that are converted from 16 bits at a time
 enum { LEAST_ROW = 256 }; // shorter rows of channels are joined
 
+// Short planes cost more to start than to sum, so with these a row is a whole image.
+enum { SHORT_PLANE = 64, SMALL_IMAGE = 8192, MANY_IMAGES = 32 };
+
 // The data is rows that are each a plane of one channel, or that cycle through the channels.
 // With `out`, a pass writes (input - center) * scale + offset, or (that + grad) * grad_scale.
 // Otherwise it sums a factor, which is grad or else input - center, and that times input - center.
@@ -17,6 +20,7 @@ typedef struct {
     DType type;
     bool planar;
     int64_t channels, row, parts;
+    int64_t span;  // how many slots in a row one channel has
     int64_t slots; // the channels, repeated as often as a row repeats them
     void *center, *scale, *offset, *grad_scale; // for each slot, in `type`
     double *sums;                               // two for each part and slot
@@ -89,8 +93,12 @@ static Status pass_init(Pass *p, In input) {
     p->type = arithmetic_dtype(input->dtype);
     p->channels = input->sizes[1];
     int64_t plane = product(input->sizes, 2, input->ndim);
-    p->planar = input->contiguous && plane > 1;
-    p->slots = p->planar ? p->channels : round_up(min_int(LEAST_ROW, input->numel), p->channels);
+    p->span = input->contiguous ? plane : 1;
+    p->planar = p->span > 1 && (plane >= SHORT_PLANE || plane * p->channels > SMALL_IMAGE ||
+                                input->sizes[0] < MANY_IMAGES);
+    p->span = p->planar ? 1 : p->span;
+    p->slots =
+        p->planar ? p->channels : round_up(min_int(LEAST_ROW, input->numel), p->channels * p->span);
     p->row = p->planar ? plane : p->slots;
     p->parts = max_int(min_int(available_threads(), input->numel / GRAIN), 1);
     void **coefficients[] = {&p->center, &p->scale, &p->offset, &p->grad_scale};
@@ -108,9 +116,13 @@ static Status sum_channels(Pass *p) {
     for (int64_t part = 1; part < p->parts; part++)
         for (int64_t i = 0; i < 2 * p->slots; i++)
             p->sums[i] += p->sums[2 * part * p->slots + i];
-    for (double *sums = p->sums; sums < p->sums + 2 * p->slots; sums += p->slots)
-        for (int64_t i = p->slots - 1; i >= p->channels; i--)
-            sums[i - p->channels] += sums[i];
+    int64_t cycle = p->channels * p->span;
+    for (double *sums = p->sums; sums < p->sums + 2 * p->slots; sums += p->slots) {
+        for (int64_t i = p->slots - 1; i >= cycle; i--)
+            sums[i - cycle] += sums[i];
+        for (int64_t c = 0; p->span > 1 && c < p->channels; c++)
+            sums[c] = SUM_LINE(double, i, p->span, sums[c * p->span + i]);
+    }
     return STATUS_OK;
 }
 
@@ -121,11 +133,13 @@ static Status map_elements(Pass *p, Out out) {
 
 // Returns the value as it was stored.
 static double set_coefficient(const Pass *p, void *coefficients, int64_t channel, double value) {
-    for (int64_t slot = channel; slot < p->slots; slot += p->channels) {
-        if (p->type == DTYPE_FLOAT32)
-            ((float *)coefficients)[slot] = (float)value;
-        else
-            ((double *)coefficients)[slot] = value;
+    for (int64_t first = channel * p->span; first < p->slots; first += p->channels * p->span) {
+        for (int64_t slot = first; slot < first + p->span; slot++) {
+            if (p->type == DTYPE_FLOAT32)
+                ((float *)coefficients)[slot] = (float)value;
+            else
+                ((double *)coefficients)[slot] = value;
+        }
     }
     return p->type == DTYPE_FLOAT32 ? (float)value : value;
 }

@@ -18,6 +18,7 @@ static inline void access_free(Access *access) { Py_XDECREF(access->index); }
     __attribute__((cleanup(access_free))) Access variable;                                         \
     variable.name = operator_name;                                                                 \
     variable.error = error_type;                                                                   \
+    variable.lookup.disposable = false;                                                            \
     variable.index = NULL
 
 static inline bool is_mask(const Tensor *t) {

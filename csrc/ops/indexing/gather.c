@@ -106,6 +106,7 @@ static Tensor *scatter_values(const char *name, Tensor *self, int64_t dim, Tenso
     OWNED Tensor *target = TRY(begin_write(self, FORMAT_CONTIGUOUS, into));
     ACCESS(access, name, PyExc_RuntimeError);
     TRY(access_checked(&access, target, index, dim));
+    access.lookup.disposable = target != self;
     TRY(write_at(&access, target, values, combine));
     return end_write(name, target, into);
 }

@@ -50,7 +50,8 @@ static Tensor *mean(Tensor *self, IntList dim, bool keepdim, DType dtype, Into i
 /* op nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor
  *   The sum of the values that are not NaN.
  *   forms: function method out
- *   is:    sum(where(self == self, self, False), dim, keepdim, dtype=total_dtype(self, dtype))
+ *   is:    sum(_without_nan(self) if is_floating(self.dtype) else where(self == self, self, False),
+ *              dim, keepdim, dtype=total_dtype(self, dtype))
  */
 
 /* op nanmean(Tensor self, int[1]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor

@@ -5,7 +5,7 @@
 
 #include "ops/spectral/spectral.h"
 
-enum { CUFFT_MOST_DIMS = 3, WIDENED_UP_TO = 4096 };
+enum { CUFFT_MOST_DIMS = 3, WIDENED_UP_TO = 4096, LEAST_LINES = 8, LONGEST_LINE = 8192 };
 
 Tensor *with_length(Tensor *self, int64_t dim, int64_t length) {
     if (length <= self->sizes[dim])
@@ -35,6 +35,31 @@ static bool on_pocketfft(Tensor *out, Tensor *in, int rank, bool inverse, Scalin
     DISCARD(PyObject_CallMethod(module, "transform", "OOiii", target, source, rank, inverse,
                                 scale_back ? BY_COUNT : scaling));
     return !scale_back || scale(out, points);
+}
+
+// Whether the CPU's own kernel serves each of the last `rank` dimensions, and has lines enough.
+static bool suits_lanes(const Tensor *out, const Tensor *in, int rank) {
+    if (!is_complex(out->dtype) || (!is_complex(in->dtype) && in->sizes[in->ndim - 1] % 2))
+        return false;
+    for (int d = in->ndim - rank; d < in->ndim; d++) {
+        int64_t rest = in->sizes[d];
+        if (rest > LONGEST_LINE || out->numel / out->sizes[d] < LEAST_LINES)
+            return false;
+        for (int prime = 2; prime <= 5; prime++)
+            while (rest % prime == 0)
+                rest /= prime;
+        if (rest > 1)
+            return false;
+    }
+    return true;
+}
+
+static bool on_lanes(Tensor *out, Tensor *in, int rank, bool inverse, Scaling scaling,
+                     double points) {
+    TRY(run_fourier_lines(out, in, in->ndim - 1, inverse, pow(points, -0.5 * scaling)));
+    for (int d = in->ndim - rank; d < in->ndim - 1; d++)
+        TRY(run_fourier_lines(out, out, d, inverse, 1));
+    return true;
 }
 
 // The frequencies that are their own mirror images must be real. cuFFT's result is undefined
@@ -87,7 +112,9 @@ static Tensor *transform(Tensor *self, IntList dims, int64_t last_size, DType dt
     double points =
         (double)product((is_complex(in->dtype) ? out : in)->sizes, batch_dims, in->ndim);
     bool on_cpu = self->device.type == DEVICE_CPU;
-    TRY((on_cpu ? on_pocketfft : on_cufft)(out, in, rank, inverse, scaling, points));
+    TRY((!on_cpu                      ? on_cufft
+         : suits_lanes(out, in, rank) ? on_lanes
+                                      : on_pocketfft)(out, in, rank, inverse, scaling, points));
     return RETAIN(result);
 }
 
