@@ -10,6 +10,14 @@ typedef struct {
     int64_t rows, row_length, item_size;
 } Join;
 
+// The copy kernel avoids a slow case of memcpy, which only long pieces meet.
+static inline void copy_piece(char *target, const char *source, int64_t count) {
+    if (count < 2048)
+        memcpy(target, source, count);
+    else
+        cpu_cast(target, DTYPE_UINT8, source, DTYPE_UINT8, count);
+}
+
 // Fills the result's elements begin..end, so that threads share the work whatever the shapes.
 static Status join_range(const void *context, int64_t begin, int64_t end) {
     const Join *join = context;
@@ -24,7 +32,7 @@ static Status join_range(const void *context, int64_t begin, int64_t end) {
                 int64_t start = row * join->row_length + column;
                 int64_t from = max_int(start, begin), to = min_int(start + length, end);
                 if (from < to)
-                    memcpy(join->out + from * size,
+                    copy_piece(join->out + from * size,
                            (char *)part->data + (row * length + from - start) * size,
                            (to - from) * size);
             }

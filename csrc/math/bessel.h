@@ -5,7 +5,6 @@
  *   The modified Bessel function of the first kind and order 0.
  *   dtypes:  floating
  *   promote: floating
- *   vector:  no
  *   d self:  grad * i1(self)
  */
 POINTWISE(i0, real x) { return bessel_i(0, x, false); }
@@ -16,7 +15,6 @@ POINTWISE(i0, real x) { return bessel_i(0, x, false); }
  *   forms:   function out
  *   dtypes:  floating
  *   promote: floating
- *   vector:  no
  *   d self:  grad * (i1e(self) - sign(self) * result)
  */
 POINTWISE(i0e, real x) { return bessel_i(0, x, true); }
@@ -27,7 +25,6 @@ POINTWISE(i0e, real x) { return bessel_i(0, x, true); }
  *   forms:    function out
  *   dtypes:   floating
  *   promote:  floating
- *   vector:   no
  *   let safe: masked_fill(self, self == 0, 1)
  *   d self:   grad * (i0(self) - where(self == 0, 0.5, result / safe))
  */
@@ -39,7 +36,6 @@ POINTWISE(i1, real x) { return bessel_i(1, x, false); }
  *   forms:    function out
  *   dtypes:   floating
  *   promote:  floating
- *   vector:   no
  *   let safe: masked_fill(self, self == 0, 1)
  *   d self:   grad * (i0e(self) - where(self == 0, 0.5, result * (sign(self) + 1 / safe)))
  */
@@ -67,7 +63,6 @@ POINTWISE(i1e, real x) { return bessel_i(1, x, true); }
  *   forms:   function out
  *   dtypes:  floating
  *   promote: floating
- *   vector:  no
  *   d:       none
  */
 POINTWISE(modified_bessel_k0, real x) { return bessel_k(0, x, false); }
@@ -78,7 +73,6 @@ POINTWISE(modified_bessel_k0, real x) { return bessel_k(0, x, false); }
  *   forms:   function out
  *   dtypes:  floating
  *   promote: floating
- *   vector:  no
  *   d:       none
  */
 POINTWISE(modified_bessel_k1, real x) { return bessel_k(1, x, false); }
@@ -89,7 +83,6 @@ POINTWISE(modified_bessel_k1, real x) { return bessel_k(1, x, false); }
  *   forms:   function out
  *   dtypes:  floating
  *   promote: floating
- *   vector:  no
  *   d:       none
  */
 POINTWISE(scaled_modified_bessel_k0, real x) { return bessel_k(0, x, true); }
@@ -100,7 +93,6 @@ POINTWISE(scaled_modified_bessel_k0, real x) { return bessel_k(0, x, true); }
  *   forms:   function out
  *   dtypes:  floating
  *   promote: floating
- *   vector:  no
  *   d:       none
  */
 POINTWISE(scaled_modified_bessel_k1, real x) { return bessel_k(1, x, true); }

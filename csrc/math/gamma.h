@@ -6,10 +6,11 @@
  *   forms:   function method inplace out
  *   dtypes:  floating
  *   promote: floating
- *   vector:  no
  *   d self:  grad * digamma(self)
  */
-POINTWISE(lgamma, real x) { return mt_lgamma(x); }
+POINTWISE(lgamma, real x) {
+    SHORTCUT(sizeof x == sizeof(float) && (x > 0) & (x < 1e30f), rough_lgamma(x));
+ return mt_lgamma(x); }
 
 /* op digamma(Tensor self) -> Tensor
  *   The derivative of lgamma.
@@ -21,12 +22,12 @@ POINTWISE(lgamma, real x) { return mt_lgamma(x); }
  *   The nth derivative of digamma.
  *   dtypes:  floating
  *   promote: floating
- *   vector:  no
  *   check:   check_order
  *   d self:  grad * polygamma(n + 1, self)
  */
 // For n = 1 PyTorch stays finite at the negative poles, where sin(pi x) rounds to a tiny number.
 POINTWISE(polygamma, real x, real n) {
+    SHORTCUT((n <= 1) & (x > 0) & (x < INFINITY), low_polygamma(n, x));
     if (n == 1 && x < 0 && x == mt_floor(x))
         return mt_pow(M_PI / mt_sin((double)(REAL(M_PI) * x)), 2.0);
     return polygamma_double(n, x);

@@ -70,5 +70,7 @@ POINTWISE(bitwise_left_shift, integer a, integer b) {
  */
 POINTWISE(bitwise_right_shift, integer a, integer b) {
     integer bits = 8 * sizeof a;
-    return a >> (b < 0 || b >= bits ? bits - 1 : b);
+    uint64_t sign = a < 0 ? -1 : 0; // AVX2 cannot shift signed 64-bit numbers
+    b = b < 0 || b >= bits ? bits - 1 : b;
+    return bits == 64 ? (integer)(((uint64_t)a ^ sign) >> b ^ sign) : a >> b;
 }

@@ -22,13 +22,27 @@ POINTWISE(_scaled_error, real factor, real a, real b, real scale) {
 /* op _smooth_l1(Tensor self, Tensor target, float beta, float scale) -> Tensor
  *   forms:     none
  *   dtypes:    floating
- *   let slope: clamp((self - target) / beta, -1, 1)
- *   d self:    slope * (grad * scale)
- *   d target:  slope * (grad * -scale)
+ *   d self:    _smooth_l1_backward(grad, self, target, beta, scale)
+ *   d target:  _smooth_l1_backward(grad, self, target, beta, -scale)
  */
 POINTWISE(_smooth_l1, real a, real b, real beta, real scale) {
     real gap = mt_abs(a - b);
     return scale * (gap < beta ? gap * gap / (2 * beta) : gap - beta / 2);
+}
+
+/* op _smooth_l1_backward(Tensor factor, Tensor self, Tensor target, float beta, float scale)
+ *       -> Tensor
+ *   forms:     none
+ *   dtypes:    floating
+ *   let curve: where(abs(self - target) <= beta, grad * factor * (scale / beta), 0)
+ *   d factor:  _smooth_l1_backward(grad, self, target, beta, scale)
+ *   d self:    curve
+ *   d target:  -curve
+ */
+POINTWISE(_smooth_l1_backward, real factor, real a, real b, real beta, real scale) {
+    real slope = (a - b) / beta;
+    slope = slope < -1 ? -1 : slope;
+    return (slope > 1 ? 1 : slope) * (factor * scale);
 }
 
 /* op _binary_cross_entropy(Tensor self, Tensor target) -> Tensor
@@ -40,9 +54,12 @@ POINTWISE(_smooth_l1, real a, real b, real beta, real scale) {
  *   d target: -grad * logit(self)
  */
 POINTWISE(_binary_cross_entropy, real p, real target) {
-    FAULT_IF(!(p >= 0 && p <= 1 && target >= 0 && target <= 1));
+    bool valid = (p >= 0) & (p <= 1) & (target >= 0) & (target <= 1);
     real yes = mt_log(p), no = mt_log1p(-p);
-    return (target - 1) * (no < -100 ? -100 : no) - target * (yes < -100 ? -100 : yes);
+    real loss = (target - 1) * (no < -100 ? -100 : no) - target * (yes < -100 ? -100 : yes);
+    SHORTCUT(valid, loss);
+    FAULT_IF(!valid);
+    return loss;
 }
 
 /* op _logistic_loss(Tensor self, Tensor target) -> Tensor

@@ -7,11 +7,12 @@
  *   forms:   function method inplace inplace_function out
  *   dtypes:  floating complex
  *   promote: floating
- *   vector:  no
  *   d self:  ldexp(grad, conj(other))
  *   d other: grad * conj(result) * M_LN2
  */
-POINTWISE(ldexp, real x, real n) { return times_power_of_two(x, n); }
+POINTWISE(ldexp, real x, real n) {
+    SHORTCUT((mt_abs(n) <= 126) & (n == mt_rint(n)), x * double_power_of_two(n + ROUNDER_DOUBLE, 0));
+ return times_power_of_two(x, n); }
 POINTWISE(ldexp, cplx z, cplx n) {
     cplx turned = n.im == 0 ? z : c_mul(z, c_exp(CPLX(0, n.im * REAL(M_LN2))));
     return CPLX((real)times_power_of_two(turned.re, n.re),
@@ -22,10 +23,10 @@ POINTWISE(ldexp, cplx z, cplx n) {
  *   The exponent of frexp, which is exact in every floating dtype.
  *   forms:  none
  *   dtypes: floating
- *   vector: no
  *   d:      none
  */
 POINTWISE(_binary_exponent, real x) {
+    SHORTCUT((x == 0) | ((mt_abs(x) >= 0x1p-126f) & (mt_abs(x) < 0x1p127f)), modest_exponent(x));
     return x != 0 && mt_abs(x) < INFINITY ? mt_logb((double)x) + 1 : 0;
 }
 
@@ -33,12 +34,12 @@ POINTWISE(_binary_exponent, real x) {
  *   The numbers describe the dtype, which may be narrower than the arithmetic.
  *   forms:   none
  *   dtypes:  floating
- *   vector:  no
  *   node:    NextafterBackward0
  *   d self:  where(self != other, grad, 0)
  *   d other: zeros_like(grad)
  */
 POINTWISE(_nextafter, real x, real goal, real epsilon, real smallest, real largest) {
+    SHORTCUT((mt_abs(x) > smallest / epsilon) & (mt_abs(x) < largest) & !mt_isnan(goal), normal_neighbour(x, goal, epsilon));
     return neighbour(x, goal, epsilon, smallest, largest);
 }
 

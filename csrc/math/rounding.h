@@ -1,5 +1,6 @@
 // Rounding to whole numbers, and division that rounds.
 #include "math/scalar/complex.h"
+#include "math/scalar/remainders.h"
 
 /* op floor(Tensor self) -> Tensor
  *   dtypes: integer floating
@@ -62,16 +63,13 @@ POINTWISE(frac, real x) { return x - mt_trunc(x); }
  *   d self:  zeros_like(grad)
  *   d other: zeros_like(grad)
  */
-// floor(a / b) is one too high where the quotient rounds up to a whole number; fmod is exact.
 POINTWISE(floor_divide, real a, real b) {
-    if (b == 0)
-        return a / b;
-    real rest = mt_fmod(a, b);
-    real quotient = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0));
-    return quotient == 0 ? mt_copysign(REAL(0), a / b) : mt_rint(quotient);
+    SHORTCUT(has_modest_quotient(a, b), floored_quotient(a, b, modest_fmod(a, b)));
+    return b == 0 ? a / b : floored_quotient(a, b, mt_fmod(a, b));
 }
 // In all of these, the lowest integer over -1 would trap.
 POINTWISE(floor_divide, integer a, integer b) {
+    SHORTCUT(divides_as_doubles(a, b), floored_by_doubles(a, b));
     FAULT_IF(b == 0);
     return b == -1 ? -a : a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
@@ -99,10 +97,11 @@ POINTWISE(_trunc_divide, integer a, integer b) {
  *   d other: -grad * floor_divide(self, other)
  */
 POINTWISE(remainder, real a, real b) {
-    real rest = mt_fmod(a, b);
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+    SHORTCUT(has_modest_quotient(a, b), floored_rest(modest_fmod(a, b), b));
+    return floored_rest(mt_fmod(a, b), b);
 }
 POINTWISE(remainder, integer a, integer b) {
+    SHORTCUT(divides_as_doubles(a, b), (int32_t)a - floored_by_doubles(a, b) * (int32_t)b);
     FAULT_IF(b == 0);
     integer rest = b == -1 ? 0 : a % b;
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
@@ -115,7 +114,10 @@ POINTWISE(remainder, integer a, integer b) {
  *   d self:  grad
  *   d other: -grad * _trunc_divide(self, other)
  */
-POINTWISE(fmod, real a, real b) { return mt_fmod(a, b); }
+POINTWISE(fmod, real a, real b) {
+    SHORTCUT(has_modest_quotient(a, b), modest_fmod(a, b));
+    return mt_fmod(a, b);
+}
 POINTWISE(fmod, integer a, integer b) {
     FAULT_IF(b == 0);
     return b == -1 ? 0 : a % b;

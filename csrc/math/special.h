@@ -68,10 +68,11 @@ POINTWISE(log_ndtr, real x) { return log_normal_cdf(x); }
  *   forms:   function out
  *   dtypes:  floating
  *   promote: floating
- *   vector:  no
  *   d self:  exp(0.5 * result * result) / (M_2_SQRTPI * M_SQRT1_2 / 2) * grad
  */
-POINTWISE(ndtri, real x) { return normal_quantile(x); }
+POINTWISE(ndtri, real x) {
+    SHORTCUT((x > REAL(1e-37)) & (x < 1), modest_normal_quantile(x));
+ return normal_quantile(x); }
 
 /* op entr(Tensor self) -> Tensor
  *   -self * log(self), with 0 at 0 and -inf below.

@@ -6,7 +6,10 @@
  *   promote: floating
  *   d self:  grad * conj(cos(self))
  */
-POINTWISE(sin, real x) { return mt_sin(x); }
+POINTWISE(sin, real x) {
+    SHORTCUT(mt_abs(x) <= MODEST_ANGLE, modest_sin(x));
+    return mt_sin(x);
+}
 POINTWISE(sin, cplx z) { return c_swap(c_sinh(c_swap(z))); }
 
 /* op cos(Tensor self) -> Tensor
@@ -14,7 +17,10 @@ POINTWISE(sin, cplx z) { return c_swap(c_sinh(c_swap(z))); }
  *   promote: floating
  *   d self:  -grad * conj(sin(self))
  */
-POINTWISE(cos, real x) { return mt_cos(x); }
+POINTWISE(cos, real x) {
+    SHORTCUT(mt_abs(x) <= MODEST_ANGLE, modest_cos(x));
+    return mt_cos(x);
+}
 POINTWISE(cos, cplx z) { return c_cosh(CPLX(-z.im, z.re)); }
 
 /* op tan(Tensor self) -> Tensor

@@ -29,6 +29,20 @@ ARITHMETIC = (
     Arithmetic("complex128", "complex", "complex128", "double", ("cplx",)),
 )
 _KINDS = ("bool", "integer", "floating", "complex")
+_SHORTCUT_LOOP = """\
+    for (int64_t begin = 0; begin < count; begin += SHORTCUT_BLOCK) {{
+        int64_t end = min_int(begin + SHORTCUT_BLOCK, count);
+        int unusual = 0;
+        for (int64_t i = begin; i < end; i++)
+            unusual |= (int){call}, PASS_TEST);
+        if (unusual)
+            for (int64_t i = begin; i < end; i++)
+                {out} = {call}, PASS_MIXED);
+        else
+            SIMD for (int64_t i = begin; i < end; i++)
+                {out} = {call}, PASS_USUAL);
+    }}
+"""
 
 
 def _kinds(d: Declaration) -> list[str]:
@@ -68,10 +82,10 @@ def _stored(d: Declaration, arithmetic: Arithmetic) -> str:
     return stored.get(d.keys.get("result", ""), arithmetic.c_type)
 
 
-def _function(d: Declaration, arithmetic: Arithmetic, name: str) -> str:
+def _function(d: Declaration, arithmetic: Arithmetic, name: str, *extra: str) -> str:
     body, stored = _body_for(d, arithmetic), _stored(d, arithmetic)
     returned = "bool" if stored == "uint8_t" or arithmetic.kind == "bool" else stored
-    parameters = [f"{p} UNUSED" for p in body.parameters] + ["bool *fault UNUSED"]
+    parameters = [f"{p} UNUSED" for p in body.parameters] + ["bool *fault UNUSED", *extra]
     return (
         f'#line {body.line} "csrc/{d.source.path}"\n'
         f"INLINE {returned} {name}({', '.join(parameters)}) {body.text}\n"
@@ -96,15 +110,20 @@ def _loop(d: Declaration, arithmetic: Arithmetic) -> str:
     for i in range(_counts(d)[1]):
         setup.append(f"{c_type} number{i} = ((const {c_type} *)scalars)[{i}];")
     arguments += [*_numbers(d, arithmetic, "number{}"), "&fault"]
-    scalar = "FAULT_IF" in _body_for(d, arithmetic).text or _is_scalar(d, arithmetic)
+    text = _body_for(d, arithmetic).text
+    call, out = f"{name}({', '.join(arguments)}", f"(({_stored(d, arithmetic)} *)out)[i]"
+    if "SHORTCUT" in text:
+        function = _function(d, arithmetic, name, "Pass pass")
+        loop = _SHORTCUT_LOOP.format(call=call, out=out)
+    else:
+        function = _function(d, arithmetic, name)
+        simd = "" if "FAULT_IF" in text or _is_scalar(d, arithmetic) else "SIMD "
+        loop = f"    {simd}for (int64_t i = 0; i < count; i++)\n        {out} = {call});\n"
     return (
-        _function(d, arithmetic, name)
+        function
         + f"static bool {name}_loop(int64_t count, void *out, const void *const *inputs, const void *scalars UNUSED) {{\n"
         + "".join(f"    {line}\n" for line in setup)
-        + "    bool fault = false;\n"
-        f"    {'' if scalar else 'SIMD '}for (int64_t i = 0; i < count; i++)\n"
-        f"        (({_stored(d, arithmetic)} *)out)[i] = {name}({', '.join(arguments)});\n"
-        "    return fault;\n}\n"
+        + f"    bool fault = false;\n{loop}    return fault;\n}}\n"
     )
 
 
@@ -151,7 +170,7 @@ def loops_file(source: Source, declarations: list[Declaration]) -> str:
 def device_program(d: Declaration) -> str:
     """Defines what cuda/kernels/pointwise.cuh asks for. T0 is the arithmetic type."""
     inputs = range(_counts(d)[0])
-    parts = ['#include "cuda/kernels/pointwise_body.cuh"']
+    parts = ['#include "cuda/kernels/pointwise_body.cuh"', "#define SHORTCUT(condition, value)"]
     parts += re.findall(r"^#include .*", d.source.text, re.M)
     parts.append(f"#define EACH_INPUT(X) {' '.join(f'X({i}, T{i + 3})' for i in inputs)}")
     parts.append(f"#define MASKS {sum(mask << i for i, mask in enumerate(_masks(d)))}")

@@ -34,6 +34,38 @@ static void narrow_float16(uint16_t *target, const float *source, int64_t count)
     CONVERT(uint16_t, float, float_to_float16(x));
 }
 
+static void widen_bfloat16(float *target, const uint16_t *source, int64_t count) {
+#ifdef __AVX2__
+    for (; count >= 32; count -= 32, source += 32, target += 32) {
+        for (int i = 0; i < 32; i += 8) {
+            __m256i words = _mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)(source + i)));
+            _mm256_storeu_si256((__m256i *)(target + i), _mm256_slli_epi32(words, 16));
+        }
+    }
+#endif
+    CONVERT(float, uint16_t, bfloat16_to_float(x));
+}
+
+static void narrow_bfloat16(uint16_t *target, const float *source, int64_t count) {
+#ifdef __AVX2__
+    // Split into upper and lower halves, sixteen numbers round at once. NaN takes the plain loop.
+    const __m256i split = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
+    for (; count >= 16; count -= 16, source += 16, target += 16) {
+        __m256 a = _mm256_loadu_ps(source), b = _mm256_loadu_ps(source + 8);
+        __m256i first = _mm256_shuffle_epi8((__m256i)a, split), second = _mm256_shuffle_epi8((__m256i)b, split);
+        __m256i low = _mm256_unpacklo_epi64(first, second), high = _mm256_unpackhi_epi64(first, second);
+        if (_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_UNORD_Q)))
+            break;
+        // The top bit of the rounded mean is the carry of low + 0x7FFF + (high & 1).
+        __m256i bias = _mm256_or_si256(_mm256_and_si256(high, _mm256_set1_epi16(1)), _mm256_set1_epi16(0x7FFE));
+        high = _mm256_add_epi16(high, _mm256_srli_epi16(_mm256_avg_epu16(low, bias), 15));
+        _mm256_storeu_si256((__m256i *)target, _mm256_permute4x64_epi64(high, 0xD8));
+    }
+#endif
+    CONVERT(uint16_t, float, float_to_bfloat16(x));
+}
+
 // Converts `from` to its arithmetic type.
 static void widen(void *target, const void *source, DType from, int64_t count) {
     switch (from) {
@@ -42,7 +74,7 @@ static void widen(void *target, const void *source, DType from, int64_t count) {
     case DTYPE_INT16: CONVERT(int32_t, int16_t, x);
     case DTYPE_UINT16: CONVERT(int32_t, uint16_t, x);
     case DTYPE_UINT32: CONVERT(int64_t, uint32_t, x);
-    case DTYPE_BFLOAT16: CONVERT(float, uint16_t, bfloat16_to_float(x));
+    case DTYPE_BFLOAT16: widen_bfloat16(target, source, count); return;
     case DTYPE_FLOAT8_E4M3FN: CONVERT(float, uint8_t, float8_e4m3fn_to_float(x));
     case DTYPE_FLOAT8_E5M2: CONVERT(float, uint8_t, float8_e5m2_to_float(x));
     default: widen_float16(target, source, count);
@@ -52,7 +84,7 @@ static void widen(void *target, const void *source, DType from, int64_t count) {
 // Converts float32 to one of the floats that compute in it.
 static void narrow_float(void *target, DType to, const void *source, int64_t count) {
     switch (to) {
-    case DTYPE_BFLOAT16: CONVERT(uint16_t, float, float_to_bfloat16(x));
+    case DTYPE_BFLOAT16: narrow_bfloat16(target, source, count); return;
     case DTYPE_FLOAT8_E4M3FN: CONVERT(uint8_t, float, float_to_float8_e4m3fn(x));
     case DTYPE_FLOAT8_E5M2: CONVERT(uint8_t, float, float_to_float8_e5m2(x));
     default: narrow_float16(target, source, count);
@@ -105,24 +137,43 @@ static bool convert_directly(void *target, DType to, const void *source, DType f
     return true;
 }
 
-#define MOVE(Type)                                                                                 \
-    if (source_stride == 0 && target_stride == sizeof(Type)) {                                     \
-        Type value = *(const Type *)source;                                                        \
-        for (int64_t i = 0; i < count; i++)                                                        \
-            ((Type *)target)[i] = value;                                                           \
+// With a step that is known, the loop vectorises. Unrolled, its speed does not hang on its address.
+#define MOVE_IF_STEP(Type, step)                                                                   \
+    if (target_stride == sizeof(Type) && source_stride == (step) * (int64_t)sizeof(Type)) {        \
+        Type first = *(const Type *)source;                                                        \
+        _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++)                                \
+            ((Type *)target)[i] = (step) ? ((const Type *)source)[i * (step)] : first;             \
         return;                                                                                    \
-    }                                                                                              \
-    for (int64_t i = 0; i < count; i++)                                                            \
+    }
+
+#define MOVE(Type)                                                                                 \
+    MOVE_IF_STEP(Type, 0)                                                                          \
+    MOVE_IF_STEP(Type, -1)                                                                         \
+    MOVE_IF_STEP(Type, 2)                                                                          \
+    _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++)                                    \
         *(Type *)(target + i * target_stride) = *(const Type *)(source + i * source_stride);       \
     return
+
+// memmove takes the processor's string instruction for a few kilobytes. On AMD's that is ten times
+// slower when the target lies just past the source within a page, as it does after a small shift.
+static void move_bytes(char *target, const char *source, int64_t count) {
+    typedef char Vector __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
+    uintptr_t gap = (uintptr_t)target - (uintptr_t)source;
+    if (gap % 32 && gap >= (uintptr_t)count)
+        for (; count >= VECTOR_BYTES; count -= VECTOR_BYTES, target += VECTOR_BYTES, source += VECTOR_BYTES)
+            *(Vector *)target = *(const Vector *)source;
+    memmove(target, source, count);
+}
 
 static void move(char *target, int64_t target_stride, const char *source, int64_t source_stride,
                  int64_t size, int64_t count) {
     typedef struct {
         uint64_t halves[2];
     } Wide;
+    if (count == 0)
+        return;
     if (target_stride == size && source_stride == size) {
-        memmove(target, source, count * size);
+        move_bytes(target, source, count * size);
         return;
     }
     switch (size) {
@@ -148,10 +199,37 @@ static void cast_through(DType middle, char *target, DType to, int64_t target_st
     }
 }
 
+#define PAIR_WITH_ZEROS(Type)                                                                      \
+    SIMD for (int64_t i = 0; i < count; i++) {                                                     \
+        ((Type *)target)[2 * i] = ((const Type *)source)[i];                                       \
+        ((Type *)target)[2 * i + 1] = 0;                                                           \
+    }                                                                                              \
+    return
+
+static void pair_with_zeros(void *target, const void *source, int64_t size, int64_t count) {
+    switch (size) {
+    case 2: PAIR_WITH_ZEROS(uint16_t);
+    case 4: PAIR_WITH_ZEROS(uint32_t);
+    default: PAIR_WITH_ZEROS(uint64_t);
+    }
+}
+
 static void cast_complex(char *target, DType to, int64_t target_stride, const char *source,
                          DType from, int64_t source_stride, int64_t count) {
     static const double zero[2] = {0};
     DType to_part = real_dtype(to), from_part = real_dtype(from);
+    if (is_complex(to) && target_stride == dtype_size(to) && source_stride == dtype_size(from)) {
+        if (is_complex(from)) {
+            cast(target, to_part, target_stride / 2, source, from_part, source_stride / 2, 2 * count);
+            return;
+        }
+        if (from != to_part) {
+            cast_through(to_part, target, to, target_stride, source, from, source_stride, count);
+            return;
+        }
+        pair_with_zeros(target, source, dtype_size(from), count);
+        return;
+    }
     cast(target, to_part, target_stride, source, from_part, source_stride, count);
     if (!is_complex(to))
         return;

@@ -26,6 +26,50 @@ static inline void transpose_words(char *target, int64_t target_step, const char
                          _mm256_shuffle_ps(high01, high23, 0xEE));
     }
 }
+
+// The same for elements of 8 bytes.
+static inline void transpose_long_words(char *target, int64_t target_step, const char *source,
+                                        int64_t source_step) {
+    for (int row = 0; row < SIDE; row += 2) {
+        for (int column = 0; column < SIDE; column += 4) {
+            const char *from = source + column * source_step + row * 8;
+            char *to = target + row * target_step + column * 8;
+            __m256d even = _mm256_loadu2_m128d((const double *)(from + 2 * source_step), (const double *)from);
+            __m256d odd = _mm256_loadu2_m128d((const double *)(from + 3 * source_step), (const double *)(from + source_step));
+            _mm256_storeu_pd((double *)to, _mm256_unpacklo_pd(even, odd));
+            _mm256_storeu_pd((double *)(to + target_step), _mm256_unpackhi_pd(even, odd));
+        }
+    }
+}
+
+// And of 2 bytes. Three perfect shuffles of the lines transpose them.
+static inline void transpose_half_words(char *target, int64_t target_step, const char *source,
+                                        int64_t source_step) {
+    __m128i lines[4][SIDE];
+    for (int i = 0; i < SIDE; i++)
+        lines[0][i] = _mm_loadu_si128((const __m128i *)(source + i * source_step));
+    for (int round = 0; round < 3; round++) {
+        for (int i = 0; i < SIDE / 2; i++) {
+            lines[round + 1][2 * i] = _mm_unpacklo_epi16(lines[round][i], lines[round][i + 4]);
+            lines[round + 1][2 * i + 1] = _mm_unpackhi_epi16(lines[round][i], lines[round][i + 4]);
+        }
+    }
+    for (int i = 0; i < SIDE; i++)
+        _mm_storeu_si128((__m128i *)(target + i * target_step), lines[3][i]);
+}
+
+// The last block in each direction overlaps its neighbour, so there is no ragged edge.
+INLINE void transpose(char *target, int64_t target_step, const char *source, int64_t source_step,
+                      int64_t size, int64_t columns, int64_t rows) {
+    for (int64_t r = 0; r < rows; r += SIDE) {
+        for (int64_t c = 0; c < columns; c += SIDE) {
+            int64_t row = min_int(r, rows - SIDE), column = min_int(c, columns - SIDE);
+            (size == 2 ? transpose_half_words : size == 4 ? transpose_words : transpose_long_words)(
+                target + row * target_step + column * size, target_step,
+                source + column * source_step + row * size, source_step);
+        }
+    }
+}
 #endif
 
 // Strides are the bytes between columns, and steps the bytes between rows.
@@ -38,17 +82,24 @@ ROUTINE(void, cast_tile, char *target, DType to, int64_t target_stride, int64_t 
         return;
     }
 #ifdef __AVX2__
-    if (to == from && dtype_size(to) == 4 && target_stride == 4 && source_step == 4 &&
+    int64_t size = dtype_size(from);
+    if (size >= 2 && size <= 8 && source_step == size && target_stride == dtype_size(to) &&
         columns >= SIDE && rows >= SIDE) {
-        // The last block in each direction overlaps its neighbour, so there is no ragged edge.
-        for (int64_t r = 0; r < rows; r += SIDE) {
-            for (int64_t c = 0; c < columns; c += SIDE) {
-                int64_t row = min_int(r, rows - SIDE), column = min_int(c, columns - SIDE);
-                transpose_words(target + row * target_step + column * 4, target_step,
-                                source + column * source_stride + row * 4, source_stride);
-            }
+        _Alignas(64) char buffer[4096];
+        bool direct = to == from;
+        if (direct || columns * rows * size <= (int64_t)sizeof buffer) {
+            char *turned = direct ? target : buffer;
+            int64_t step = direct ? target_step : columns * size;
+            if (size == 2)
+                transpose(turned, step, source, source_stride, 2, columns, rows);
+            else if (size == 4)
+                transpose(turned, step, source, source_stride, 4, columns, rows);
+            else
+                transpose(turned, step, source, source_stride, 8, columns, rows);
+            if (!direct)
+                cpu_cast_tile(target, to, target_stride, target_step, buffer, from, size, step, columns, rows);
+            return;
         }
-        return;
     }
 #endif
     if (columns < 8 && rows > columns) { // longer loops down the columns

@@ -2,38 +2,36 @@
 // without fitted coefficients. tests/math/test_special.py measures the errors.
 #pragma once
 
+#include "math/scalar/complex.h"
 #include "math/scalar/rare.h"
+
+// Sums of a fixed length, whose coefficients the compiler works out, let the loops vectorise.
 
 // I(order, x) for an order of 0 or 1, and with `scaled` times exp(-|x|). The power series has only
 // positive terms. From 20 on, the asymptotic one reaches full precision before it diverges.
-RARE double bessel_i(int order, double x, bool scaled) {
-    double size = mt_abs(x), term = 1, sum = 1;
-    if (size < 20) {
-        for (int k = 1; term > NEGLIGIBLE * sum; k++) {
-            term *= x * x / (4 * k * (k + order));
-            sum += term;
-        }
-        return sum * (order ? x / 2 : 1) * (scaled ? mt_exp(-size) : 1);
-    }
-    for (int k = 1; mt_abs(term) > NEGLIGIBLE; k++) {
-        term *= ((2 * k - 1) * (2 * k - 1) - 4 * order) / (8 * k * size);
-        sum += term;
-    }
-    double half = scaled ? 1 : mt_exp(size / 2); // the whole would overflow before the result does
-    return (order && x < 0 ? -sum : sum) / (SQRT_2_PI * mt_sqrt(size)) * half * half;
+INLINE double bessel_i(int order, double x, bool scaled) {
+    double size = mt_abs(x), inverse = 1 / size, near = 1, far = 1;
+    UNROLLED for (int k = 34; k > 0; k--)
+        near = mt_fma(near, x * x * (0.25 / (k * (k + order))), 1.0);
+    UNROLLED for (int k = 22; k > 0; k--)
+        far = mt_fma(far, inverse * (((2 * k - 1) * (2 * k - 1) - 4 * order) / (8.0 * k)), 1.0);
+    near *= order ? x / 2 : 1;
+    far = (order ? mt_copysign(far, x) : far) / (SQRT_2_PI * mt_sqrt(size));
+    // The whole of exp(size) would overflow before the result does.
+    double factor = mt_exp(scaled ? -size : size / 2);
+    near *= scaled ? factor : 1;
+    far = scaled ? far : far * factor * factor;
+    return size < 20 ? near : far;
 }
 
 // exp(x) K(order, x) for x >= 2. It is the integral of exp(-x (cosh t - 1)) cosh(order t), which
 // u^2 = x (cosh t - 1) turns into a Gaussian one, on which the trapezoidal rule is exact to 1e-16.
-RARE double bessel_k_integral(double order, double x) {
-    const double step = 0.3, decay = mt_exp(-step * step);
-    double weight = 1, ratio = decay, sum = 0;
-    for (int k = 0; k < 22; k++) {
-        double rise = k * k * step * step / x; // cosh t - 1
-        double wave = order == 0   ? 1
-                      : order == 1 ? 1 + rise
-                                   : mt_cosh(2 * order * mt_asinh(mt_sqrt(rise / 2)));
-        sum += (k ? 2 : 1) * weight * wave / mt_sqrt(2 + rise);
+INLINE double bessel_k_integral(int order, double x) {
+    const double step = 0.3, decay = 0.9139311852712282; // exp(-step^2)
+    double weight = 1, ratio = decay, sum = 0, inverse = 1 / x;
+    UNROLLED for (int k = 0; k < 21; k++) {
+        double rise = k * k * step * step * inverse; // cosh t - 1
+        sum += (k ? 2 : 1) * weight * (order ? 1 + rise : 1) / mt_sqrt(2 + rise);
         weight *= ratio;
         ratio *= decay * decay;
     }
@@ -42,18 +40,37 @@ RARE double bessel_k_integral(double order, double x) {
 
 // K(order, x) for an order of 0 or 1, and with `scaled` times exp(x). Below 2 it is the series of
 // K0, or minus its derivative.
-RARE double bessel_k(int order, double x, bool scaled) {
-    if (x == 0)
-        return INFINITY;
-    if (x >= 2)
-        return bessel_k_integral(order, x) * (scaled ? 1 : mt_exp(-x));
-    double term = 1, harmonic = M_LN2 - mt_log(x) - EULER_GAMMA, sum = 0;
-    for (int k = 0; k < 14; k++) {
-        sum += term * (order ? 1 - 2 * k * harmonic : harmonic);
-        term *= x * x / (4 * (k + 1) * (k + 1));
+INLINE double bessel_k(int order, double x, bool scaled) {
+    double term = 1, harmonic = M_LN2 - mt_log(x) - EULER_GAMMA, near = 0;
+    UNROLLED for (int k = 0; k < 14; k++) {
+        near += term * (order ? 1 - 2 * k * harmonic : harmonic);
+        term *= x * x * (0.25 / ((k + 1) * (k + 1)));
         harmonic += 1.0 / (k + 1);
     }
-    return sum / (order ? x : 1) * (scaled ? mt_exp(x) : 1);
+    double factor = mt_exp(scaled ? x : -x);
+    double far = bessel_k_integral(order, x) * (scaled ? 1 : factor);
+    near = near / (order ? x : 1) * (scaled ? factor : 1);
+    near = x == 0 ? INFINITY : near;
+    return x >= 2 ? far : near;
+}
+
+// exp(zeta) Ai(x) for x > 2 is the integral of exp(-sqrt(x) t^2) cos(t^3 / 3) / pi over t > 0. At
+// the steps of the trapezoidal rule, the cosines follow from one by three orders of differences.
+RARE double scaled_airy(double x) {
+    const double decay = 0.9394130628134758; // exp(-1 / 16)
+    double step = 0.25 / mt_sqrt(mt_sqrt(x)), angle = step * step * step / 3;
+    complex128 wave = {1, 0}, first = {mt_cos(angle), mt_sin(angle)};
+    complex128 third = {mt_cos(6 * angle), mt_sin(6 * angle)}, second = third;
+    double weight = 1, ratio = decay, sum = 0.5;
+    for (int k = 1; k < 25; k++) {
+        wave = c_mul(wave, first);
+        first = c_mul(first, second);
+        second = c_mul(second, third);
+        weight *= ratio;
+        ratio *= decay * decay;
+        sum += weight * wave.re;
+    }
+    return sum * step / M_PI;
 }
 
 // Ai(x) by Taylor steps of y'' = x y from 0. That is stable where Ai oscillates.
@@ -81,7 +98,7 @@ RARE double airy_double(double x) {
     if (!(size < INFINITY))
         return NAN;
     if (x > 2.1)
-        return mt_sqrt(x / 3) / M_PI * bessel_k_integral(1.0 / 3, zeta) * mt_exp(-zeta);
+        return scaled_airy(x) * mt_exp(-zeta);
     if (x > -10)
         return airy_by_steps(x);
     double term = 1, sums[2] = {1, 0}; // the asymptotic series' even and odd terms

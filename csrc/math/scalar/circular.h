@@ -26,16 +26,28 @@ INLINE HalfTurns half_turns(float angle) {
     return turns;
 }
 
-// sin(pi * (turns + phase)).
-INLINE double sine_of_turns(HalfTurns turns, double phase) {
-    double high = turns.high + phase, rounded = high + turns.middle + turns.low + ROUNDER_DOUBLE;
-    double r = high - (rounded - ROUNDER_DOUBLE) + turns.middle + turns.low, z = r * r;
+// sin(pi * (n + r)), for |r| <= 1/2 and the n in `rounded`, a sum with ROUNDER_DOUBLE.
+INLINE double sine_of_rest(double r, double rounded) {
+    double z = r * r;
     double p = mt_fma(-0.007022024249414489, z, 0.0820463985004643);
     p = mt_fma(p, z, -0.5992513139921198);
     p = mt_fma(p, z, 2.5501632390072606);
     p = mt_fma(p, z, -5.167712762078753);
     p = mt_fma(p, z, 3.1415926535231784);
     return double_of_bits(bits_of_double(p * r) ^ bits_of_double(rounded) << 63);
+}
+
+// sin(pi * (turns + phase)).
+INLINE double sine_of_turns(HalfTurns turns, double phase) {
+    double high = turns.high + phase, rounded = high + turns.middle + turns.low + ROUNDER_DOUBLE;
+    return sine_of_rest(high - (rounded - ROUNDER_DOUBLE) + turns.middle + turns.low, rounded);
+}
+
+// sin(a + quarters * pi / 2) for a in [0, MODEST_ANGLE], given a fused multiply-add.
+INLINE float modest_sine_float(double a, int quarters) {
+    double rounded = mt_fma(a, M_1_PI, 0.5 * quarters) + ROUNDER_DOUBLE;
+    double r = mt_fma(a, M_1_PI, 0.5 * quarters - (rounded - ROUNDER_DOUBLE));
+    return (float)sine_of_rest(mt_fma(a, -0x1.6b01ec5417056p-56, r), rounded);
 }
 
 // These three: 0.6 ulp.

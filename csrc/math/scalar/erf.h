@@ -41,14 +41,14 @@ INLINE float erfc_float(float x) {
 
 // exp(-x^2 / 2).
 INLINE float bell_float(float x) { return decay_float(-0.5f * x * x); }
-INLINE double bell_double(double x) { return exp(-0.5 * x * x); }
+INLINE double bell_double(double x) { return mt_exp(-0.5 * x * x); }
 
 // Within 2e-7. Unlike (1 + erf) / 2, it keeps its leading digits far into the lower tail.
 INLINE float normal_cdf_float(float x) {
     float tail = 0.5f * bell_float(x) * scaled_erfc(2.82842712f / (2.82842712f + mt_abs(x)));
     return x > 0 ? 1 - tail : tail;
 }
-INLINE double normal_cdf_double(double x) { return 0.5 * erfc(-x * M_SQRT1_2); }
+INLINE double normal_cdf_double(double x) { return 0.5 * mt_erfc(-x * M_SQRT1_2); }
 
 // x * normal_cdf(x) = max(x, 0) - |x| * tail, within 2e-7 * |x|. Fitting the logarithm of the tail
 // takes about half the multiplications of the way above.
@@ -68,31 +68,38 @@ INLINE float gelu_float(float x) {
 }
 INLINE double gelu_double(double x) { return x * normal_cdf_double(x); }
 
-// Winitzki's estimate of erfinv(|y|), good to 0.4%, from log(1 - y^2).
-INLINE float estimate_erfinv(float logarithm) {
-    float b = 4.3307467f + logarithm / 2, c = logarithm * -6.8027211f;
-    return mt_sqrt(c / (mt_sqrt(b * b + c) + b));
+// erfinv(a) / a, from rest = 1 - a^2, which must be a normal number.
+INLINE float erfinv_ratio(float rest) {
+    float w = -log_float(rest), u = w - 2, root = mt_sqrt(w), v = 1 / root - 0.3f;
+    float near = mt_fma(6.581609e-08f, u, 2.1559556e-07f);
+    near = mt_fma(mt_fma(near, u, -4.8639317e-06f), u, 7.872193e-06f);
+    near = mt_fma(mt_fma(near, u, 0.00021592571f), u, -0.001692465f);
+    near = mt_fma(mt_fma(near, u, -0.0019681398f), u, 0.24976817f);
+    near = mt_fma(near, u, 1.3772153f);
+    float far = mt_fma(479380.94f, v, -14318.359f);
+    far = mt_fma(mt_fma(far, v, -85084.76f), v, 1922.8884f);
+    far = mt_fma(mt_fma(far, v, 6900.0923f), v, -17.624136f);
+    far = mt_fma(mt_fma(far, v, -354.5454f), v, -20.969175f);
+    far = mt_fma(mt_fma(far, v, 13.124117f), v, 2.1621776f);
+    far = mt_fma(mt_fma(far, v, 0.6877824f), v, 0.16767311f);
+    far = mt_fma(mt_fma(far, v, -0.18591249f), v, 0.9503077f);
+    return blend_float(w < 4, near, far * root);
 }
 
-// 4 ulp. Halley's method refines the estimate. Near 1 the miss is taken from erfc, which has the
-// digits there.
-INLINE float refine_erfinv(float x, float y) {
-    float near = erf_float(x) - y, far = (1 - y) - erfc_float(x);
-    float step = (y < 0.8f ? near : far) * 0.886226925f * exp_float(x * x);
+// 4 ulp.
+INLINE float erfinv_float(float y) {
+    return y * blend_float(mt_abs(y) == 1, INFINITY, erfinv_ratio((1 - y) * (1 + y)));
+}
+
+// erfinv(a) for a = 1 - rest in [0, 1): a step of Halley's method from the float. Near 1 the miss
+// is taken from erfc, which has the digits there.
+INLINE double erfinv_with_rest(double a, double rest) {
+    double x = a * erfinv_ratio((float)(rest * (1 + a)));
+    double step = (a < 0.8 ? mt_erf(x) - a : rest - mt_erfc(x)) / M_2_SQRTPI * mt_exp(x * x);
     return x - step / (1 + x * step);
 }
 
-INLINE float erfinv_float(float y) {
-    float a = mt_abs(y), x = estimate_erfinv(log1p_float(-a * a));
-    x = refine_erfinv(refine_erfinv(x, a), a);
-    return mt_copysign(a == 1 ? INFINITY : x, y);
-}
-
 INLINE double erfinv_double(double y) {
-    double a = mt_abs(y), x = estimate_erfinv((float)log1p(-a * a));
-    for (int i = 0; i < 3; i++) {
-        double step = (a < 0.8 ? erf(x) - a : (1 - a) - erfc(x)) / M_2_SQRTPI * exp(x * x);
-        x -= step / (1 + x * step);
-    }
+    double a = mt_abs(y), x = erfinv_with_rest(a, 1 - a);
     return mt_copysign(a == 1 ? INFINITY : x, y);
 }

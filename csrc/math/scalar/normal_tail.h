@@ -37,3 +37,11 @@ RARE double normal_quantile(double p) {
     }
     return p < 0.5 ? x : -x;
 }
+
+#ifdef HAS_FMA
+// The same for p in (1e-37, 1), without branches.
+INLINE double modest_normal_quantile(double p) {
+    double y = 2 * p - 1, rest = 2 * blend_double(p < 0.5, p, 1 - p);
+    return mt_copysign(M_SQRT2 * erfinv_with_rest(mt_abs(y), rest), y);
+}
+#endif

@@ -16,6 +16,9 @@ template <class F, class D> INLINE D *pick_real(double, F *, D *for_double) { re
     THIRD_OF(__VA_ARGS__, CALL_BINARY, CALL_UNARY, )(::name, __VA_ARGS__)
 #define CALL_EXACT CALL_LIBRARY
 #define CALL_OWN CALL_LIBRARY
+#define CALL_COMMON CALL_LIBRARY
+
+#define UNROLLED
 
 template <class T> INLINE T fused(T a, T b, T c) { return fma(a, b, c); }
 #define mt_fma(a, b, c) fused<decltype(as_real((a) * (b) + (c)))>(a, b, c)

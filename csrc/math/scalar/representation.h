@@ -22,6 +22,21 @@ INLINE double neighbour(double x, double goal, double epsilon, double smallest, 
     return mt_copysign(x + mt_copysign(gap > smallest ? gap : smallest, next - x), next);
 }
 
+#ifdef HAS_FMA
+// The same where x and its neighbours are normal: one step in the last digit of the format.
+INLINE double normal_neighbour(double x, double goal, double epsilon) {
+    uint64_t bits = bits_of_double(x), step = bits_of_double(1 + epsilon) - bits_of_double(1);
+    double next = blend_double(mt_copysign(1.0, x) * goal > mt_abs(x), double_of_bits(bits + step), double_of_bits(bits - step));
+    return blend_double(x == goal, x, next);
+}
+
+// The exponent of frexp, for 0 or a normal number.
+INLINE double modest_exponent(double x) {
+    double biased = double_of_bits(bits_of_double(mt_abs(x)) >> 52 | bits_of_double(0x1p52));
+    return blend_double(x == 0, 0, biased - (0x1p52 + 1022));
+}
+#endif
+
 // Euclid's algorithm, unsigned so that the lowest integer has a magnitude.
 INLINE uint64_t common_divisor(int64_t first, int64_t second) {
     uint64_t a = first, b = second;
