@@ -33,8 +33,8 @@ static Status join_range(const void *context, int64_t begin, int64_t end) {
                 int64_t from = max_int(start, begin), to = min_int(start + length, end);
                 if (from < to)
                     copy_piece(join->out + from * size,
-                           (char *)part->data + (row * length + from - start) * size,
-                           (to - from) * size);
+                               (char *)part->data + (row * length + from - start) * size,
+                               (to - from) * size);
             }
             column += length;
         }

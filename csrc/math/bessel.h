@@ -103,10 +103,12 @@ POINTWISE(scaled_modified_bessel_k1, real x) { return bessel_k(1, x, true); }
  *   forms:   function out
  *   dtypes:  floating
  *   promote: floating
- *   vector:  no
  *   d:       none
  */
-POINTWISE(bessel_j0, real x) { return mt_isinf(x) ? NAN : mt_j0((double)x); }
+POINTWISE(bessel_j0, real x) {
+    SHORTCUT(sizeof x == sizeof(float) && (x > 0) & (x <= MODEST_ANGLE), rough_bessel(0, x, false));
+    return mt_isinf(x) ? NAN : mt_j0((double)x);
+}
 
 /* op bessel_j1(Tensor self) -> Tensor
  *   The Bessel function of the first kind and order 1.
@@ -114,10 +116,12 @@ POINTWISE(bessel_j0, real x) { return mt_isinf(x) ? NAN : mt_j0((double)x); }
  *   forms:   function out
  *   dtypes:  floating
  *   promote: floating
- *   vector:  no
  *   d:       none
  */
-POINTWISE(bessel_j1, real x) { return mt_isinf(x) ? NAN : mt_j1((double)x); }
+POINTWISE(bessel_j1, real x) {
+    SHORTCUT(sizeof x == sizeof(float) && (x > 0) & (x <= MODEST_ANGLE), rough_bessel(1, x, false));
+    return mt_isinf(x) ? NAN : mt_j1((double)x);
+}
 
 /* op bessel_y0(Tensor self) -> Tensor
  *   The Bessel function of the second kind and order 0.
@@ -125,10 +129,12 @@ POINTWISE(bessel_j1, real x) { return mt_isinf(x) ? NAN : mt_j1((double)x); }
  *   forms:   function out
  *   dtypes:  floating
  *   promote: floating
- *   vector:  no
  *   d:       none
  */
-POINTWISE(bessel_y0, real x) { return mt_isinf(x) ? NAN : mt_y0((double)x); }
+POINTWISE(bessel_y0, real x) {
+    SHORTCUT(sizeof x == sizeof(float) && (x > 0) & (x <= MODEST_ANGLE), rough_bessel(0, x, true));
+    return mt_isinf(x) ? NAN : mt_y0((double)x);
+}
 
 /* op bessel_y1(Tensor self) -> Tensor
  *   The Bessel function of the second kind and order 1.
@@ -136,10 +142,12 @@ POINTWISE(bessel_y0, real x) { return mt_isinf(x) ? NAN : mt_y0((double)x); }
  *   forms:   function out
  *   dtypes:  floating
  *   promote: floating
- *   vector:  no
  *   d:       none
  */
-POINTWISE(bessel_y1, real x) { return mt_isinf(x) ? NAN : mt_y1((double)x); }
+POINTWISE(bessel_y1, real x) {
+    SHORTCUT(sizeof x == sizeof(float) && (x > 0) & (x <= MODEST_ANGLE), rough_bessel(1, x, true));
+    return mt_isinf(x) ? NAN : mt_y1((double)x);
+}
 
 /* op spherical_bessel_j0(Tensor x) -> Tensor
  *   sin(x) / x, and its limits at 0 and infinity.

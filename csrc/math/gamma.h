@@ -10,7 +10,8 @@
  */
 POINTWISE(lgamma, real x) {
     SHORTCUT(sizeof x == sizeof(float) && (x > 0) & (x < 1e30f), rough_lgamma(x));
- return mt_lgamma(x); }
+    return mt_lgamma(x);
+}
 
 /* op digamma(Tensor self) -> Tensor
  *   The derivative of lgamma.

@@ -11,8 +11,10 @@
  *   d other: grad * conj(result) * M_LN2
  */
 POINTWISE(ldexp, real x, real n) {
-    SHORTCUT((mt_abs(n) <= 126) & (n == mt_rint(n)), x * double_power_of_two(n + ROUNDER_DOUBLE, 0));
- return times_power_of_two(x, n); }
+    SHORTCUT((mt_abs(n) <= 126) & (n == mt_rint(n)),
+             x * double_power_of_two(n + ROUNDER_DOUBLE, 0));
+    return times_power_of_two(x, n);
+}
 POINTWISE(ldexp, cplx z, cplx n) {
     cplx turned = n.im == 0 ? z : c_mul(z, c_exp(CPLX(0, n.im * REAL(M_LN2))));
     return CPLX((real)times_power_of_two(turned.re, n.re),
@@ -39,7 +41,8 @@ POINTWISE(_binary_exponent, real x) {
  *   d other: zeros_like(grad)
  */
 POINTWISE(_nextafter, real x, real goal, real epsilon, real smallest, real largest) {
-    SHORTCUT((mt_abs(x) > smallest / epsilon) & (mt_abs(x) < largest) & !mt_isnan(goal), normal_neighbour(x, goal, epsilon));
+    SHORTCUT((mt_abs(x) > smallest / epsilon) & (mt_abs(x) < largest) & !mt_isnan(goal),
+             normal_neighbour(x, goal, epsilon));
     return neighbour(x, goal, epsilon, smallest, largest);
 }
 

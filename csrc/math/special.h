@@ -72,7 +72,8 @@ POINTWISE(log_ndtr, real x) { return log_normal_cdf(x); }
  */
 POINTWISE(ndtri, real x) {
     SHORTCUT((x > REAL(1e-37)) & (x < 1), modest_normal_quantile(x));
- return normal_quantile(x); }
+    return normal_quantile(x);
+}
 
 /* op entr(Tensor self) -> Tensor
  *   -self * log(self), with 0 at 0 and -inf below.

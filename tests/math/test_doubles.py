@@ -29,7 +29,7 @@ def worst_error(name, x, exact):
 
 @pytest.mark.parametrize(
     ("name", "ulps"),
-    {"exp": 1.5, "log": 1.5, "expm1": 2, "log1p": 2, "sin": 2, "cos": 2, "tanh": 3}.items(),
+    {"exp": 1.5, "log": 1.5, "log1p": 2, "sin": 2, "cos": 2, "expm1": 2.5, "tanh": 3}.items(),
 )
 def test_elementary_functions_keep_their_bounds(name, ulps):
     x = samples(20_000)

@@ -62,3 +62,11 @@ def test_nextafter_of_normal_numbers(dtype):
         return [lib.nextafter(x, goal).tolist() for goal in (x, -x, x * 2, x * 0)]
 
     assert steps(mytorch) == steps(torch)
+
+
+@pytest.mark.parametrize("name", ["bessel_j0", "bessel_j1", "bessel_y0", "bessel_y1", "i0e", "i1e"])
+def test_float32_bessel_functions_round_the_float64_ones(name):
+    function = getattr(mytorch.special, name)
+    x = mytorch.cat([mytorch.linspace(-1, 40, 5000), mytorch.logspace(-30, 12, 500)])
+    exact = function(x.double()).numpy()
+    np.testing.assert_allclose(function(x).numpy(), exact, rtol=1e-7, atol=1e-10)

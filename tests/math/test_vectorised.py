@@ -11,7 +11,7 @@ import mytorch
 HOT = """add sub mul div add_scaled addcmul addcdiv lerp sqrt rsqrt exp expm1 log log1p _pow sin cos
     tanh _tanh_backward sigmoid _sigmoid_backward erf erfinv relu _threshold_backward _leaky_relu
     _gelu _gelu_backward _gelu_tanh _gelu_tanh_backward _silu _silu_backward _elu _hardswish
-    softplus maximum _clamp where masked_fill _squared_error _logistic_loss""".split()
+    softplus maximum _clamp where _masked_fill _squared_error _logistic_loss""".split()
 
 # For each build of a loop, an instruction on whole vectors that scalar code has no use for.
 PACKED = {

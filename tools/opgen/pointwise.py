@@ -36,7 +36,7 @@ _SHORTCUT_LOOP = """\
         for (int64_t i = begin; i < end; i++)
             unusual |= (int){call}, PASS_TEST);
         if (unusual)
-            for (int64_t i = begin; i < end; i++)
+            {simd}for (int64_t i = begin; i < end; i++)
                 {out} = {call}, PASS_MIXED);
         else
             SIMD for (int64_t i = begin; i < end; i++)
@@ -112,12 +112,12 @@ def _loop(d: Declaration, arithmetic: Arithmetic) -> str:
     arguments += [*_numbers(d, arithmetic, "number{}"), "&fault"]
     text = _body_for(d, arithmetic).text
     call, out = f"{name}({', '.join(arguments)}", f"(({_stored(d, arithmetic)} *)out)[i]"
+    simd = "" if "FAULT_IF" in text or _is_scalar(d, arithmetic) else "SIMD "
     if "SHORTCUT" in text:
         function = _function(d, arithmetic, name, "Pass pass")
-        loop = _SHORTCUT_LOOP.format(call=call, out=out)
+        loop = _SHORTCUT_LOOP.format(call=call, out=out, simd=simd)
     else:
         function = _function(d, arithmetic, name)
-        simd = "" if "FAULT_IF" in text or _is_scalar(d, arithmetic) else "SIMD "
         loop = f"    {simd}for (int64_t i = 0; i < count; i++)\n        {out} = {call});\n"
     return (
         function

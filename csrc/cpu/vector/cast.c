@@ -53,12 +53,15 @@ static void narrow_bfloat16(uint16_t *target, const float *source, int64_t count
         _mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
     for (; count >= 16; count -= 16, source += 16, target += 16) {
         __m256 a = _mm256_loadu_ps(source), b = _mm256_loadu_ps(source + 8);
-        __m256i first = _mm256_shuffle_epi8((__m256i)a, split), second = _mm256_shuffle_epi8((__m256i)b, split);
-        __m256i low = _mm256_unpacklo_epi64(first, second), high = _mm256_unpackhi_epi64(first, second);
+        __m256i first = _mm256_shuffle_epi8((__m256i)a, split),
+                second = _mm256_shuffle_epi8((__m256i)b, split);
+        __m256i low = _mm256_unpacklo_epi64(first, second),
+                high = _mm256_unpackhi_epi64(first, second);
         if (_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_UNORD_Q)))
             break;
         // The top bit of the rounded mean is the carry of low + 0x7FFF + (high & 1).
-        __m256i bias = _mm256_or_si256(_mm256_and_si256(high, _mm256_set1_epi16(1)), _mm256_set1_epi16(0x7FFE));
+        __m256i bias = _mm256_or_si256(_mm256_and_si256(high, _mm256_set1_epi16(1)),
+                                       _mm256_set1_epi16(0x7FFE));
         high = _mm256_add_epi16(high, _mm256_srli_epi16(_mm256_avg_epu16(low, bias), 15));
         _mm256_storeu_si256((__m256i *)target, _mm256_permute4x64_epi64(high, 0xD8));
     }
@@ -141,8 +144,8 @@ static bool convert_directly(void *target, DType to, const void *source, DType f
 #define MOVE_IF_STEP(Type, step)                                                                   \
     if (target_stride == sizeof(Type) && source_stride == (step) * (int64_t)sizeof(Type)) {        \
         Type first = *(const Type *)source;                                                        \
-        _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++)                                \
-            ((Type *)target)[i] = (step) ? ((const Type *)source)[i * (step)] : first;             \
+        _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++)((Type *)target)[i] =           \
+            (step) ? ((const Type *)source)[i * (step)] : first;                                   \
         return;                                                                                    \
     }
 
@@ -150,8 +153,8 @@ static bool convert_directly(void *target, DType to, const void *source, DType f
     MOVE_IF_STEP(Type, 0)                                                                          \
     MOVE_IF_STEP(Type, -1)                                                                         \
     MOVE_IF_STEP(Type, 2)                                                                          \
-    _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++)                                    \
-        *(Type *)(target + i * target_stride) = *(const Type *)(source + i * source_stride);       \
+    _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++) *                                  \
+        (Type *)(target + i * target_stride) = *(const Type *)(source + i * source_stride);        \
     return
 
 // memmove takes the processor's string instruction for a few kilobytes. On AMD's that is ten times
@@ -160,7 +163,8 @@ static void move_bytes(char *target, const char *source, int64_t count) {
     typedef char Vector __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
     uintptr_t gap = (uintptr_t)target - (uintptr_t)source;
     if (gap % 32 && gap >= (uintptr_t)count)
-        for (; count >= VECTOR_BYTES; count -= VECTOR_BYTES, target += VECTOR_BYTES, source += VECTOR_BYTES)
+        for (; count >= VECTOR_BYTES;
+             count -= VECTOR_BYTES, target += VECTOR_BYTES, source += VECTOR_BYTES)
             *(Vector *)target = *(const Vector *)source;
     memmove(target, source, count);
 }
@@ -220,7 +224,8 @@ static void cast_complex(char *target, DType to, int64_t target_stride, const ch
     DType to_part = real_dtype(to), from_part = real_dtype(from);
     if (is_complex(to) && target_stride == dtype_size(to) && source_stride == dtype_size(from)) {
         if (is_complex(from)) {
-            cast(target, to_part, target_stride / 2, source, from_part, source_stride / 2, 2 * count);
+            cast(target, to_part, target_stride / 2, source, from_part, source_stride / 2,
+                 2 * count);
             return;
         }
         if (from != to_part) {

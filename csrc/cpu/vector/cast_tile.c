@@ -34,8 +34,10 @@ static inline void transpose_long_words(char *target, int64_t target_step, const
         for (int column = 0; column < SIDE; column += 4) {
             const char *from = source + column * source_step + row * 8;
             char *to = target + row * target_step + column * 8;
-            __m256d even = _mm256_loadu2_m128d((const double *)(from + 2 * source_step), (const double *)from);
-            __m256d odd = _mm256_loadu2_m128d((const double *)(from + 3 * source_step), (const double *)(from + source_step));
+            __m256d even =
+                _mm256_loadu2_m128d((const double *)(from + 2 * source_step), (const double *)from);
+            __m256d odd = _mm256_loadu2_m128d((const double *)(from + 3 * source_step),
+                                              (const double *)(from + source_step));
             _mm256_storeu_pd((double *)to, _mm256_unpacklo_pd(even, odd));
             _mm256_storeu_pd((double *)(to + target_step), _mm256_unpackhi_pd(even, odd));
         }
@@ -64,9 +66,11 @@ INLINE void transpose(char *target, int64_t target_step, const char *source, int
     for (int64_t r = 0; r < rows; r += SIDE) {
         for (int64_t c = 0; c < columns; c += SIDE) {
             int64_t row = min_int(r, rows - SIDE), column = min_int(c, columns - SIDE);
-            (size == 2 ? transpose_half_words : size == 4 ? transpose_words : transpose_long_words)(
-                target + row * target_step + column * size, target_step,
-                source + column * source_step + row * size, source_step);
+            (size == 2 ? transpose_half_words
+             : size == 4
+                 ? transpose_words
+                 : transpose_long_words)(target + row * target_step + column * size, target_step,
+                                         source + column * source_step + row * size, source_step);
         }
     }
 }
@@ -97,7 +101,8 @@ ROUTINE(void, cast_tile, char *target, DType to, int64_t target_stride, int64_t 
             else
                 transpose(turned, step, source, source_stride, 8, columns, rows);
             if (!direct)
-                cpu_cast_tile(target, to, target_stride, target_step, buffer, from, size, step, columns, rows);
+                cpu_cast_tile(target, to, target_stride, target_step, buffer, from, size, step,
+                              columns, rows);
             return;
         }
     }

@@ -26,7 +26,7 @@ INLINE float scaled_exp_float(float x) {
     return exp_reduced(rest_of_ln2(x, rounded)) * power_of_two(rounded, 64);
 }
 
-#define scaled_exp(x) FOR_REAL(x, scaled_exp_float, exp)(x)
+#define scaled_exp(x) FOR_REAL(x, scaled_exp_float(x), mt_exp(x))
 #define log_of_scaled(x) mt_log((x) * FOR_REAL(x, 0x1p-64f, 1))
 
 #define real float

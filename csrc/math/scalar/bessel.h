@@ -8,20 +8,21 @@
 // Sums of a fixed length, whose coefficients the compiler works out, let the loops vectorise.
 
 // I(order, x) for an order of 0 or 1, and with `scaled` times exp(-|x|). The power series has only
-// positive terms. From 20 on, the asymptotic one reaches full precision before it diverges.
-INLINE double bessel_i(int order, double x, bool scaled) {
+// positive terms. From 20 on, or 10 for a float, the asymptotic one reaches full precision before it diverges.
+#define bessel_i(order, x, scaled) bessel_i_series(order, x, scaled, sizeof(x) == sizeof(float))
+INLINE double bessel_i_series(int order, double x, bool scaled, bool rough) {
     double size = mt_abs(x), inverse = 1 / size, near = 1, far = 1;
-    UNROLLED for (int k = 34; k > 0; k--)
-        near = mt_fma(near, x * x * (0.25 / (k * (k + order))), 1.0);
-    UNROLLED for (int k = 22; k > 0; k--)
-        far = mt_fma(far, inverse * (((2 * k - 1) * (2 * k - 1) - 4 * order) / (8.0 * k)), 1.0);
+    UNROLLED for (int k = rough ? 17 : 34; k > 0; k--) near =
+        mt_fma(near, x * x * (0.25 / (k * (k + order))), 1.0);
+    UNROLLED for (int k = rough ? 11 : 22; k > 0; k--) far =
+        mt_fma(far, inverse * (((2 * k - 1) * (2 * k - 1) - 4 * order) / (8.0 * k)), 1.0);
     near *= order ? x / 2 : 1;
     far = (order ? mt_copysign(far, x) : far) / (SQRT_2_PI * mt_sqrt(size));
     // The whole of exp(size) would overflow before the result does.
     double factor = mt_exp(scaled ? -size : size / 2);
     near *= scaled ? factor : 1;
     far = scaled ? far : far * factor * factor;
-    return size < 20 ? near : far;
+    return size < (rough ? 10 : 20) ? near : far;
 }
 
 // exp(x) K(order, x) for x >= 2. It is the integral of exp(-x (cosh t - 1)) cosh(order t), which
@@ -54,13 +55,37 @@ INLINE double bessel_k(int order, double x, bool scaled) {
     return x >= 2 ? far : near;
 }
 
+#ifdef HAS_FMA
+// J(order, x), or Y with `second`, for an order of 0 or 1 and x in (0, MODEST_ANGLE]: the power
+// series, and from 12 on Hankel's. Within 1e-10 of the waves' height, which only a float can afford.
+INLINE double rough_bessel(int order, double x, bool second) {
+    double term = 1, harmonic = mt_log(x / 2) + EULER_GAMMA, near = 0;
+    UNROLLED for (int k = 0; k < 26; k++) {
+        near += term * (!second ? 1 : order ? -1 - 2 * k * harmonic : harmonic);
+        term *= x * x * (-0.25 / ((k + 1) * (k + 1 + (second ? 0 : order))));
+        harmonic -= 1.0 / (k + 1);
+    }
+    double inverse = 1 / x, sums[2] = {1, 0};
+    near *= second ? M_2_PI * (order ? inverse : 1) : order ? x / 2 : 1;
+    term = 1;
+    UNROLLED for (int k = 1; k < 18; k++) {
+        term *= inverse * ((4 * order - (2 * k - 1) * (2 * k - 1)) / (8.0 * k));
+        sums[k % 2] += k % 4 < 2 ? term : -term;
+    }
+    int lag = order + second; // in quarter turns
+    double wave = modest_sine_double(x, 5 - lag) * (sums[0] + sums[1]) +
+                  modest_sine_double(x, 4 - lag) * (sums[0] - sums[1]);
+    return blend_double(x < 12, near, wave * mt_sqrt(M_1_PI * inverse));
+}
+#endif
+
 // exp(zeta) Ai(x) for x > 2 is the integral of exp(-sqrt(x) t^2) cos(t^3 / 3) / pi over t > 0. At
 // the steps of the trapezoidal rule, the cosines follow from one by three orders of differences.
 RARE double scaled_airy(double x) {
     const double decay = 0.9394130628134758; // exp(-1 / 16)
     double step = 0.25 / mt_sqrt(mt_sqrt(x)), angle = step * step * step / 3;
     complex128 wave = {1, 0}, first = {mt_cos(angle), mt_sin(angle)};
-    complex128 third = {mt_cos(6 * angle), mt_sin(6 * angle)}, second = third;
+    complex128 cube = c_mul(first, c_mul(first, first)), third = c_mul(cube, cube), second = third;
     double weight = 1, ratio = decay, sum = 0.5;
     for (int k = 1; k < 25; k++) {
         wave = c_mul(wave, first);
@@ -80,10 +105,10 @@ RARE double airy_by_steps(double x) {
     double h = x / steps;
     for (int i = 0; i < steps && h != 0; i++) {
         double older = 0, old = y, term = slope * h, change = 0;
-        for (int k = 1; k < 36; k++) {
+        UNROLLED for (int k = 1; k < 36; k++) {
             y += term;
             change += k * term;
-            double next = (i * old + older) * (h * h * h / (k * (k + 1)));
+            double next = (i * old + older) * (h * h * h * (1.0 / (k * (k + 1))));
             older = old;
             old = term;
             term = next;

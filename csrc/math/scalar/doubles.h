@@ -7,22 +7,18 @@ INLINE double blend_double(bool first, double a, double b) {
     return double_of_bits((bits_of_double(a) & mask) | (bits_of_double(b) & ~mask));
 }
 
-// NaN passes through.
-INLINE double limit_double(double x, double low, double high) {
-    return blend_double(x < low, low, blend_double(x > high, high, x));
-}
-
 // Horner's rule on the even and the odd terms, which can run side by side.
 INLINE double polynomial(double x, const double *coefficients, int count) {
     double square = x * x, sums[2];
     sums[(count - 1) % 2] = coefficients[count - 1];
     sums[count % 2] = coefficients[count - 2];
-    UNROLLED for (int i = count - 3; i >= 0; i--)
-        sums[i % 2] = mt_fma(sums[i % 2], square, coefficients[i]);
+    UNROLLED for (int i = count - 3; i >= 0; i--) sums[i % 2] =
+        mt_fma(sums[i % 2], square, coefficients[i]);
     return mt_fma(sums[1], x, sums[0]);
 }
 
-#define POLYNOMIAL(x, coefficients) polynomial(x, coefficients, sizeof coefficients / sizeof(double))
+#define POLYNOMIAL(x, coefficients)                                                                \
+    polynomial(x, coefficients, sizeof coefficients / sizeof(double))
 
 // 2^(n + offset), for the n in `rounded`, a sum with ROUNDER_DOUBLE. It must be a normal number.
 INLINE double double_power_of_two(double rounded, int offset) {
@@ -31,7 +27,11 @@ INLINE double double_power_of_two(double rounded, int offset) {
 
 // expm1(x - n ln(2)), for the nearest such n, which is in `rounded`.
 INLINE double expm1_of_rest(double x, double rounded) {
-    static const double curve[] = {0.5000000000000001, 0.16666666666666669, 0.041666666666624136, 0.008333333333330063, 0.001388888891720967, 0.00019841269863050506, 2.4801521302241082e-05, 2.7557268464831627e-06, 2.7620085455018414e-07, 2.510038319586702e-08};
+    static const double curve[] = {0.5000000000000001,     0.16666666666666669,
+                                   0.041666666666624136,   0.008333333333330063,
+                                   0.001388888891720967,   0.00019841269863050506,
+                                   2.4801521302241082e-05, 2.7557268464831627e-06,
+                                   2.7620085455018414e-07, 2.510038319586702e-08};
     double n = rounded - ROUNDER_DOUBLE;
     double r = mt_fma(n, -0x1.abc9e3b39803fp-56, mt_fma(n, -M_LN2, x));
     return mt_fma(POLYNOMIAL(r, curve), r * r, r);
@@ -39,11 +39,11 @@ INLINE double expm1_of_rest(double x, double rounded) {
 
 // 1.5 ulp. The power of two comes in two steps, for results that are subnormal or near overflow.
 INLINE double exp_double(double x) {
-    x = limit_double(x, -746, 710);
     double rounded = mt_fma(x, M_LOG2E, ROUNDER_DOUBLE);
     double half = mt_fma(x, M_LOG2E / 2, ROUNDER_DOUBLE), scale = double_power_of_two(half, 0);
-    return mt_fma(expm1_of_rest(x, rounded), scale, scale) *
-           double_power_of_two(rounded - (half - ROUNDER_DOUBLE), 0);
+    double result = mt_fma(expm1_of_rest(x, rounded), scale, scale) *
+                    double_power_of_two(rounded - (half - ROUNDER_DOUBLE), 0);
+    return blend_double(mt_abs(x) > 746, blend_double(x < 0, 0, INFINITY), result);
 }
 
 // expm1(x) / 2, for x in [-700, 710].
@@ -52,20 +52,24 @@ INLINE double half_expm1_double(double x) {
     return mt_fma(scale, expm1_of_rest(x, rounded), scale - 0.5);
 }
 
-// 2 ulp.
+// 2.5 ulp.
 INLINE double expm1_double(double x) {
-    return blend_double(mt_abs(x) < 0x1p-54, x, 2 * half_expm1_double(limit_double(x, -40, 710)));
+    double edge = blend_double(x < -40, -1, blend_double(x > 710, INFINITY, x));
+    return blend_double((x < -40) | (x > 710) | (mt_abs(x) < 0x1p-54), edge,
+                        2 * half_expm1_double(x));
 }
 
 // 3 ulp.
 INLINE double tanh_double(double x) {
-    double a = mt_abs(x), half = half_expm1_double(2 * blend_double(a > 20, 20, a));
-    return mt_copysign(half / (half + 1), x);
+    double a = mt_abs(x), half = half_expm1_double(2 * a);
+    return mt_copysign(blend_double(a > 20, 1, half / (half + 1)), x);
 }
 
 // log(x) + small. With x = (1 + f) 2^n and s = f / (2 + f), log(1 + f) is 2 atanh(s).
 INLINE double log_plus_double(double x, double small) {
-    static const double curve[] = {0.666666666666667, 0.3999999999989945, 0.28571428626001427, 0.22222211130560726, 0.18182889433757515, 0.15331711346672997, 0.14616576421644387};
+    static const double curve[] = {0.666666666666667,   0.3999999999989945,  0.28571428626001427,
+                                   0.22222211130560726, 0.18182889433757515, 0.15331711346672997,
+                                   0.14616576421644387};
     const uint64_t root_of_half = 0x3FE6A09E667F3BCD, one = 0x3FF0000000000000;
     bool subnormal = x < 0x1p-1022;
     uint64_t bits = bits_of_double(x * blend_double(subnormal, 0x1p52, 1)) + (one - root_of_half);
@@ -73,7 +77,8 @@ INLINE double log_plus_double(double x, double small) {
                blend_double(subnormal, 0x1p52 + 1023 + 52, 0x1p52 + 1023);
     double f = double_of_bits((bits & 0xFFFFFFFFFFFFF) + root_of_half) - 1;
     double s = f / (2 + f), z = s * s;
-    double low = mt_fma(s, mt_fma(POLYNOMIAL(z, curve), z, -f), mt_fma(n, 0x1.abc9e3b39803fp-56, small));
+    double low =
+        mt_fma(s, mt_fma(POLYNOMIAL(z, curve), z, -f), mt_fma(n, 0x1.abc9e3b39803fp-56, small));
     double edge = blend_double(x == 0, -INFINITY, blend_double(x < 0, NAN, x));
     return blend_double((x > 0) & (x < INFINITY), mt_fma(n, M_LN2, f + low), edge);
 }
@@ -89,7 +94,15 @@ INLINE double log1p_double(double x) {
 
 // erfc(a) * exp(a^2) for a >= 0.
 INLINE double scaled_erfc_double(double a) {
-    static const double curve[] = {0.27399891525012277, 0.4882743645404412, 0.7732087022652361, 1.081707662626393, 1.3234063515124135, 1.3920874979273254, 1.2221042385121381, 0.8438417065263982, 0.3911715636553731, 0.03596274396090379, -0.11649352947325269, -0.09052829939568484, -0.003721787430334817, 0.038628314681294365, 0.019222707402001066, -0.0116732500409045, -0.013835329762940071, 0.0024896342834892313, 0.008068535040448247, -0.00010848157844926493, -0.0040690156284444706, -0.00013878831375945403, 0.0013129946006413976};
+    static const double curve[] = {
+        0.27399891525012277,     0.4882743645404412,      0.7732087022652361,
+        1.081707662626393,       1.3234063515124135,      1.3920874979273254,
+        1.2221042385121381,      0.8438417065263982,      0.3911715636553731,
+        0.03596274396090379,     -0.11649352947325269,    -0.09052829939568484,
+        -0.003721787430334817,   0.038628314681294365,    0.019222707402001066,
+        -0.0116732500409045,     -0.013835329762940071,   0.0024896342834892313,
+        0.008068535040448247,    -0.00010848157844926493, -0.0040690156284444706,
+        -0.00013878831375945403, 0.0013129946006413976};
     double t = 4 / (4 + a);
     return POLYNOMIAL(t - 0.5, curve) * t;
 }
@@ -104,7 +117,11 @@ INLINE double erfc_double(double x) {
 
 // 2 ulp.
 INLINE double erf_double(double x) {
-    static const double curve[] = {0.12837916709551256, -0.37612638903183543, 0.11283791670945006, -0.02686617064323777, 0.0052239776071164225, -0.0008548325975389692, 0.00012055294904839707, -1.492473690741966e-05, 1.6447424703317362e-06, -1.6208483801871705e-07, 1.3720064546777686e-08, -7.795898827002142e-10};
+    static const double curve[] = {
+        0.12837916709551256,     -0.37612638903183543,   0.11283791670945006,
+        -0.02686617064323777,    0.0052239776071164225,  -0.0008548325975389692,
+        0.00012055294904839707,  -1.492473690741966e-05, 1.6447424703317362e-06,
+        -1.6208483801871705e-07, 1.3720064546777686e-08, -7.795898827002142e-10};
     double a = blend_double(mt_abs(x) > 6, 6, mt_abs(x)), z = a * a;
     double rounded = mt_fma(-z, M_LOG2E, ROUNDER_DOUBLE);
     double scale = double_power_of_two(rounded, 0) * scaled_erfc_double(a);
@@ -114,8 +131,12 @@ INLINE double erf_double(double x) {
 
 // sin(a + quarters * pi / 2) within 2 ulp, for a in [0, MODEST_ANGLE].
 INLINE double modest_sine_double(double a, int quarters) {
-    static const double odd[] = {-0.16666666666666666, 0.008333333333330936, -0.0001984126983673957, 2.7557316092699366e-06, -2.5051129792549024e-08, 1.591798150140412e-10};
-    static const double even[] = {0.041666666666666664, -0.0013888888888887389, 2.48015872987538e-05, -2.755731726556589e-07, 2.0876144984413913e-09, -1.1382539967177458e-11};
+    static const double odd[] = {-0.16666666666666666,    0.008333333333330936,
+                                 -0.0001984126983673957,  2.7557316092699366e-06,
+                                 -2.5051129792549024e-08, 1.591798150140412e-10};
+    static const double even[] = {0.041666666666666664,   -0.0013888888888887389,
+                                  2.48015872987538e-05,   -2.755731726556589e-07,
+                                  2.0876144984413913e-09, -1.1382539967177458e-11};
     double rounded = mt_fma(a, M_2_PI, ROUNDER_DOUBLE), n = rounded - ROUNDER_DOUBLE;
     double r = mt_fma(n, -0x1.1a62633145c07p-54, mt_fma(n, -M_PI_2, a));
     r = mt_fma(n, 0x1.f1976b7ed8fbcp-110, r);
@@ -128,6 +149,7 @@ INLINE double modest_sine_double(double a, int quarters) {
 
 // These are for the SHORTCUT of a body, and take an angle of at most MODEST_ANGLE.
 #define MODEST_ANGLE 0x1p30f
-#define modest_sine(x, quarters) FOR_REAL(x, modest_sine_float, modest_sine_double)(mt_abs(x), quarters)
+#define modest_sine(x, quarters)                                                                   \
+    FOR_REAL(x, modest_sine_float, modest_sine_double)(mt_abs(x), quarters)
 #define modest_sin(x) (modest_sine(x, 0) * mt_copysign((__typeof__(x))1, x))
 #define modest_cos(x) modest_sine(x, 1)

@@ -55,8 +55,10 @@ INLINE double polygamma_double(double n, double x) {
 #ifdef HAS_FMA
 // digamma or trigamma for x > 0, without branches: ten terms, and the asymptotic series.
 INLINE double low_polygamma(double n, double x) {
-    static const double first[] = {1.0 / 12, -1.0 / 120, 1.0 / 252, -1.0 / 240, 1.0 / 132, -691.0 / 32760, 1.0 / 12};
-    static const double second[] = {1.0 / 6, -1.0 / 30, 1.0 / 42, -1.0 / 30, 5.0 / 66, -691.0 / 2730, 7.0 / 6};
+    static const double first[] = {1.0 / 12,  -1.0 / 120,     1.0 / 252, -1.0 / 240,
+                                   1.0 / 132, -691.0 / 32760, 1.0 / 12};
+    static const double second[] = {1.0 / 6,  -1.0 / 30,     1.0 / 42, -1.0 / 30,
+                                    5.0 / 66, -691.0 / 2730, 7.0 / 6};
     double r = 1 / (x + 10), z = r * r;
     double digamma = mt_log(x + 10) - r / 2 - z * POLYNOMIAL(z, first);
     double trigamma = r + z / 2 + r * z * POLYNOMIAL(z, second);
@@ -71,7 +73,8 @@ INLINE double low_polygamma(double n, double x) {
 // lgamma for x in (0, 1e30) by Stirling's series at x + 8. Near the zeros the error of 1e-14 is
 // absolute, which only a float can afford.
 INLINE double rough_lgamma(double x) {
-    static const double stirling[] = {1.0 / 12, -1.0 / 360, 1.0 / 1260, -1.0 / 1680, 1.0 / 1188, -691.0 / 360360, 1.0 / 156};
+    static const double stirling[] = {1.0 / 12,   -1.0 / 360,      1.0 / 1260, -1.0 / 1680,
+                                      1.0 / 1188, -691.0 / 360360, 1.0 / 156};
     double y = x + 8, r = 1 / y, product = x;
     UNROLLED for (int k = 1; k < 8; k++) product *= x + k;
     double sum = (y - 0.5) * mt_log(y) - y + r * POLYNOMIAL(r * r, stirling);

@@ -19,10 +19,10 @@
         return mt_copysign(rest + (rest < 0 ? mt_abs(b) : 0), a);                                  \
     }                                                                                              \
     INLINE type floored_rest_##type(type rest, type b) {                                           \
-        return (b < 0 ? -rest : rest) < 0 ? rest + b : rest;                                       \
+        return rest * mt_copysign((type)1, b) < 0 ? rest + b : rest;                               \
     }                                                                                              \
     INLINE type floored_quotient_##type(type a, type b, type rest) {                               \
-        type quotient = (a - rest) / b - ((b < 0 ? -rest : rest) < 0 ? (type)1 : 0);               \
+        type quotient = (a - rest) / b - (rest * mt_copysign((type)1, b) < 0 ? (type)1 : 0);       \
         return mt_copysign(mt_rint(quotient), a / b);                                              \
     }
 

@@ -26,7 +26,8 @@ INLINE double neighbour(double x, double goal, double epsilon, double smallest, 
 // The same where x and its neighbours are normal: one step in the last digit of the format.
 INLINE double normal_neighbour(double x, double goal, double epsilon) {
     uint64_t bits = bits_of_double(x), step = bits_of_double(1 + epsilon) - bits_of_double(1);
-    double next = blend_double(mt_copysign(1.0, x) * goal > mt_abs(x), double_of_bits(bits + step), double_of_bits(bits - step));
+    double next = blend_double(mt_copysign(1.0, x) * goal > mt_abs(x), double_of_bits(bits + step),
+                               double_of_bits(bits - step));
     return blend_double(x == goal, x, next);
 }
 
