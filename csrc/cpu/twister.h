@@ -1,6 +1,8 @@
 // MT19937 in blocks that vectorise, and PyTorch's ways of reading numbers from its words.
 #pragma once
 
+#include <math.h>
+
 #include "core/params/random.h"
 
 enum { TWISTER_LAG = 397 };
@@ -64,4 +66,13 @@ static inline double next_double(RandomState *state) {
     uint32_t pair[2];
     take_words(state, pair, 2);
     return unit_double(pair);
+}
+
+static inline double next_normal(RandomState *state) {
+    state->has_spare = !state->has_spare;
+    if (!state->has_spare)
+        return state->spare;
+    double angle = 2 * M_PI * next_double(state), radius = sqrt(-2 * log1p(-next_double(state)));
+    state->spare = radius * sin(angle);
+    return radius * cos(angle);
 }

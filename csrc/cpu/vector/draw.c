@@ -62,15 +62,6 @@ static DType integers(Block *block, int64_t count, const Distribution *d, Random
     return DTYPE_INT64;
 }
 
-static double next_normal(RandomState *state) {
-    state->has_spare = !state->has_spare;
-    if (!state->has_spare)
-        return state->spare;
-    double angle = 2 * M_PI * next_double(state), radius = sqrt(-2 * log1p(-next_double(state)));
-    state->spare = radius * sin(angle);
-    return radius * cos(angle);
-}
-
 static DType normals(Block *block, int64_t count, const Distribution *d, RandomState *state) {
     for (int64_t i = 0; i < count; i++) {
         double value = fma(next_normal(state), d->b, d->a);

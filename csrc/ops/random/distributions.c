@@ -126,6 +126,11 @@ static bool check_weights(Tensor *self, int64_t count, bool replacement) {
                     "multinomial: cannot sample n_sample > prob_dist.size(-1) samples without "
                     "replacement, but got %ld > %ld",
                     count, columns);
+    if (columns == 0)
+        return fail(PyExc_RuntimeError,
+                    "invalid multinomial distribution (sum of probabilities <= 0): shape %s has no "
+                    "categories",
+                    SHAPE_TEXT(self));
     TRY(check_values(self, 0, DBL_MAX,
                      "invalid multinomial distribution: the probability tensor contains either "
                      "`inf`, `nan` or element < 0"));
