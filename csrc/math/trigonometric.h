@@ -29,7 +29,10 @@ POINTWISE(cos, cplx z) { return c_cosh(CPLX(-z.im, z.re)); }
  *   autocast: cuda=float32
  *   d self:   grad * conj(1 + result * result)
  */
-POINTWISE(tan, real x) { return mt_tan(x); }
+POINTWISE(tan, real x) {
+    SHORTCUT(mt_abs(x) <= MODEST_ANGLE, modest_tan(x));
+    return mt_tan(x);
+}
 POINTWISE(tan, cplx z) { return c_swap(c_tanh(c_swap(z))); }
 
 /* op asin(Tensor self) -> Tensor

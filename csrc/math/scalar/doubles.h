@@ -37,13 +37,28 @@ INLINE double expm1_of_rest(double x, double rounded) {
     return mt_fma(POLYNOMIAL(r, curve), r * r, r);
 }
 
-// 1.5 ulp. The power of two comes in two steps, for results that are subnormal or near overflow.
-INLINE double exp_double(double x) {
+// (1 + excess) 2^n, for the n in `rounded`. Two steps keep results right that are subnormal or near
+// overflow.
+INLINE double scale_double(double excess, double rounded) {
+    double half = mt_fma(rounded, 0.5, ROUNDER_DOUBLE / 2), scale = double_power_of_two(half, 0);
+    return mt_fma(excess, scale, scale) * double_power_of_two(rounded - (half - ROUNDER_DOUBLE), 0);
+}
+
+// exp(x) 2^offset.
+INLINE double shifted_exp_double(double x, int offset) {
     double rounded = mt_fma(x, M_LOG2E, ROUNDER_DOUBLE);
-    double half = mt_fma(x, M_LOG2E / 2, ROUNDER_DOUBLE), scale = double_power_of_two(half, 0);
-    double result = mt_fma(expm1_of_rest(x, rounded), scale, scale) *
-                    double_power_of_two(rounded - (half - ROUNDER_DOUBLE), 0);
+    double result = scale_double(expm1_of_rest(x, rounded), offset ? rounded + offset : rounded);
     return blend_double(mt_abs(x) > 746, blend_double(x < 0, 0, INFINITY), result);
+}
+
+// 1.5 ulp.
+INLINE double exp_double(double x) { return shifted_exp_double(x, 0); }
+
+// 1.5 ulp, and exact for whole numbers.
+INLINE double exp2_double(double x) {
+    double rounded = x + ROUNDER_DOUBLE, rest = (x - (rounded - ROUNDER_DOUBLE)) * M_LN2;
+    double result = scale_double(expm1_of_rest(rest, ROUNDER_DOUBLE), rounded);
+    return blend_double(mt_abs(x) > 1076, blend_double(x < 0, 0, INFINITY), result);
 }
 
 // expm1(x) / 2, for x in [-700, 710].
@@ -63,6 +78,19 @@ INLINE double expm1_double(double x) {
 INLINE double tanh_double(double x) {
     double a = mt_abs(x), half = half_expm1_double(2 * a);
     return mt_copysign(blend_double(a > 20, 1, half / (half + 1)), x);
+}
+
+// 3 ulp.
+INLINE double sinh_double(double x) {
+    double a = mt_abs(x), half = half_expm1_double(a);
+    double small = blend_double(a < 0x1p-27, a, half + half / (2 * half + 1));
+    return mt_copysign(blend_double(a < 40, small, shifted_exp_double(a, -1)), x);
+}
+
+// 2 ulp.
+INLINE double cosh_double(double x) {
+    double half = shifted_exp_double(mt_abs(x), -1);
+    return half + 0.25 / half;
 }
 
 // log(x) + small. With x = (1 + f) 2^n and s = f / (2 + f), log(1 + f) is 2 atanh(s).
@@ -90,6 +118,21 @@ INLINE double log_double(double x) { return log_plus_double(x, 0); }
 INLINE double log1p_double(double x) {
     double sum = 1 + x;
     return blend_double(x == 0, x, log_plus_double(sum, (x - (sum - 1)) / sum));
+}
+
+// 3 ulp.
+INLINE double atanh_double(double x) {
+    double a = mt_abs(x);
+    return mt_copysign(0.5 * log1p_double(2 * a / (1 - a)), x);
+}
+
+// 1.5 ulp. The scale keeps the squares in range.
+INLINE double hypot_double(double x, double y) {
+    double size = mt_abs(x) + mt_abs(y);
+    double scale =
+        blend_double(size > 0x1p500, 0x1p-600, blend_double(size < 0x1p-480, 0x1p600, 1));
+    double a = x * scale, b = y * scale, result = mt_sqrt(mt_fma(a, a, b * b)) / scale;
+    return blend_double(mt_isinf(x) | mt_isinf(y), INFINITY, result);
 }
 
 // erfc(a) * exp(a^2) for a >= 0.
@@ -129,6 +172,31 @@ INLINE double erf_double(double x) {
     return mt_copysign(blend_double(a < 1, mt_fma(POLYNOMIAL(z, curve), a, a), far), x);
 }
 
+// 2.5 ulp. Symmetry brings the ratio into [0, 1].
+INLINE double atan2_double(double y, double x) {
+    static const double curve[] = {
+        -0.3333333333333333,    0.19999999999999554,  -0.14285714285648404,   0.11111111107234799,
+        -0.09090908969557403,   0.07692305354678655,  -0.06666636435777692,   0.05882074956371294,
+        -0.05261265735709454,   0.04752086773576656,  -0.04308119655330471,   0.03872640214042632,
+        -0.033750132001619734,  0.027567942297344678, -0.020238706986393514,  0.012756172907694298,
+        -0.006575683344151699,  0.002622977891906089, -0.0007518472526973822, 0.0001368724853148122,
+        -1.1832505417555692e-05};
+    const double rest_of_right_angle = 0x1.1a62633145c07p-54;
+    double up = mt_abs(y), across = mt_abs(x);
+    double t = blend_double(up > across, across, up) / blend_double(up > across, up, across);
+    t = blend_double(up == across, blend_double(up == 0, 0, 1), t);
+    double z = t * t, angle = mt_fma(POLYNOMIAL(z, curve) * z, t, t);
+    angle = blend_double(up > across, M_PI_2 - (angle - rest_of_right_angle), angle);
+    angle = blend_double(mt_copysign(1.0, x) < 0, M_PI - (angle - 2 * rest_of_right_angle), angle);
+    return mt_copysign(angle, y);
+}
+
+INLINE double atan_double(double x) { return atan2_double(x, 1); }
+
+// These two: 3 ulp.
+INLINE double asin_double(double x) { return atan2_double(x, mt_sqrt(mt_fma(-x, x, 1.0))); }
+INLINE double acos_double(double x) { return atan2_double(mt_sqrt(mt_fma(-x, x, 1.0)), x); }
+
 // sin(a + quarters * pi / 2) within 2 ulp, for a in [0, MODEST_ANGLE].
 INLINE double modest_sine_double(double a, int quarters) {
     static const double odd[] = {-0.16666666666666666,    0.008333333333330936,
@@ -153,3 +221,5 @@ INLINE double modest_sine_double(double a, int quarters) {
     FOR_REAL(x, modest_sine_float, modest_sine_double)(mt_abs(x), quarters)
 #define modest_sin(x) (modest_sine(x, 0) * mt_copysign((__typeof__(x))1, x))
 #define modest_cos(x) modest_sine(x, 1)
+// 4 ulp for a double. A float keeps the tighter bound of tan_float.
+#define modest_tan(x) FOR_REAL(x, tan_float(x), modest_sin(x) / modest_cos(x))

@@ -8,7 +8,7 @@
 #define CALL_EXACT(name, x, ...)                                                                   \
     FOR_REAL(x, __builtin_##name##f, __builtin_##name)(x, ##__VA_ARGS__)
 #define CALL_LIBRARY(name, x, ...) FOR_REAL(x, name##_float, name)(x, ##__VA_ARGS__)
-#define CALL_OWN(name, x) FOR_REAL(x, name##_float, name##_double)(x)
+#define CALL_OWN(name, x, ...) FOR_REAL(x, name##_float, name##_double)(x, ##__VA_ARGS__)
 
 // Put before a loop of a fixed length, so that the loop around it can be vectorised.
 #define UNROLLED _Pragma("GCC unroll 64")
