@@ -23,7 +23,8 @@ def classes_in(module, base):
 
 
 CONTAINERS = {"Module", "ModuleDict", "ModuleList", "ParameterDict", "ParameterList"}
-LAYERS = sorted(set(classes_in(mytorch.nn, mytorch.nn.Module)) - CONTAINERS)
+BASES = {"RNNBase", "RNNCellBase"}
+LAYERS = sorted(set(classes_in(mytorch.nn, mytorch.nn.Module)) - CONTAINERS - BASES)
 OPTIMIZERS = sorted(set(classes_in(mytorch.optim, mytorch.optim.Optimizer)) - {"Optimizer"})
 
 # Every other required argument of a layer is 2.
@@ -36,14 +37,21 @@ ARGUMENTS = {
     "Embedding": (4, 3),
     **dict.fromkeys(("Upsample", "UpsamplingNearest2d", "UpsamplingBilinear2d"), (6,)),
     "MultiheadAttention": (4, 2),
+    "AdaptiveLogSoftmaxWithLoss": (4, 4, [2], 2),
+    "EmbeddingBag": (4, 3),
+    "Transformer": (4, 2, 1, 1, 8),
+    **dict.fromkeys(("TransformerEncoderLayer", "TransformerDecoderLayer"), (4, 2, 8)),
+    **{f"{kind}{cell}": (4, 3) for kind in ("RNN", "GRU", "LSTM") for cell in ("", "Cell")},
     "FractionalMaxPool2d": (2, 2),
     "FractionalMaxPool3d": (2, 2),
 }
 SIZES = dict.fromkeys(("in_channels", "num_features", "in_features", "in1_features"), 4)
-SIZES |= {"in2_features": 4, "padding": 1}
+SIZES |= {"in2_features": 4, "num_classes": 4, "padding": 1}
 
 
 def make_layer(lib, name):
+    if name in ("TransformerEncoder", "TransformerDecoder"):
+        return getattr(lib.nn, name)(make_layer(lib, f"{name}Layer"), 2)
     parameters = inspect.signature(getattr(torch.nn, name)).parameters.values()
     required = [p for p in parameters if p.default is p.empty and p.kind == p.POSITIONAL_OR_KEYWORD]
     return getattr(lib.nn, name)(*ARGUMENTS.get(name, [SIZES.get(p.name, 2) for p in required]))
@@ -51,11 +59,18 @@ def make_layer(lib, name):
 
 def run_layer(lib, name, layer):
     lib.manual_seed(0)
-    rank = {"1d": 3, "2d": 4, "3d": 5}.get(name[-2:], 2 if "Loss" in name else 3)
+    rank = {"1d": 3, "2d": 4, "3d": 5}.get(name[-2:], 2 if "Loss" in name or "Cell" in name else 3)
     x, y, z = lib.rand(3, *[4] * rank)
     signs, classes = lib.tensor([1.0, -1, 1, -1]), lib.arange(4)
     special = {
-        **dict.fromkeys(("CrossEntropyLoss", "NLLLoss"), (x, classes)),
+        **dict.fromkeys(("CrossEntropyLoss", "NLLLoss", "MultiMarginLoss"), (x, classes)),
+        **dict.fromkeys(("LinearCrossEntropyLoss", "AdaptiveLogSoftmaxWithLoss"), (x, classes)),
+        **dict.fromkeys(("Transformer", "TransformerDecoder", "TransformerDecoderLayer"), (x, y)),
+        "TripletMarginWithDistanceLoss": (x, y, z),
+        "MultiLabelMarginLoss": (x, classes.expand(4, 4) - 1),
+        "NLLLoss2d": (x, classes.expand(4, 4, 4)),
+        "CTCLoss": (x, classes[1:3], [4], [2]),
+        "EmbeddingBag": (classes, classes[::2]),
         **dict.fromkeys(("GaussianNLLLoss", "TripletMarginLoss", "MultiheadAttention"), (x, y, z)),
         **dict.fromkeys(("Bilinear", "CosineSimilarity", "PairwiseDistance"), (x, y)),
         "CosineEmbeddingLoss": (x, y, signs),

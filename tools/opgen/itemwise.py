@@ -132,7 +132,10 @@ def loops_file(source: Source, items: list[Itemwise]) -> str:
         rows = ""
         for arithmetic, body in item.builds:
             name, once = f"{item.name}_{arithmetic.dtype}", arithmetic.dtype != "float32"
-            loop = f"{_function(item, body, name)}ITEM_LOOP({name}, {item.name}_Arguments)\n"
+            hint = "" if re.search("ACCUMULATE|FAULT_IF", body.text) else "INDEPENDENT"
+            loop = (
+                f"{_function(item, body, name)}ITEM_LOOP({name}, {item.name}_Arguments, {hint})\n"
+            )
             parts.append(only_baseline(once, type_macros(arithmetic, loop)))
             rows += only_baseline(once, f"    [DTYPE_{arithmetic.dtype.upper()}] = {name}_loop,\n")
         parts.append(

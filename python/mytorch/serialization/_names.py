@@ -10,7 +10,8 @@ import mytorch
 # Where PyTorch's files name a module that is arranged otherwise here.
 _MOVED = {
     "torch._C._nn": "torch.nn.functional",
-    "torch._tensor_str": "torch",
+    **dict.fromkeys(("torch._linalg_utils", "torch._lowrank", "torch._tensor_str"), "torch"),
+    **{f"torch._higher_order_ops.{name}": "torch" for name in ("cond", "while_loop")},
     "torch.functional": "torch",
     **{
         f"torch.{device}.amp.{module}": f"torch.{device}.amp"
@@ -19,6 +20,8 @@ _MOVED = {
     },
 }
 _RENAMED = {
+    ("torch", "_sym_sqrt"): "sym_sqrt",
+    ("torch._linalg_utils", "_symeig"): "symeig",
     ("torch._C._nn", "log_sigmoid"): "logsigmoid",
     ("torch.nn.functional", "_threshold"): "threshold",
 }

@@ -108,6 +108,16 @@ class RNNBase(Module):
     def _flat_weights(self) -> list[Tensor]:
         return [getattr(self, name) for name in self._flat_weights_names]
 
+    def __getstate__(self) -> dict[str, Any]:
+        """PyTorch stores the list, and needs it to load the layer."""
+        held = vars(self) | self._parameters
+        return super().__getstate__() | {
+            "_flat_weights": [*map(held.get, self._flat_weights_names)]
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({name: state[name] for name in state if name != "_flat_weights"})
+
     @property
     def all_weights(self) -> list[list[Parameter]]:
         """The parameters of each layer and direction."""
