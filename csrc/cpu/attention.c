@@ -38,7 +38,7 @@ static void plan_blocks(Job *job) {
 }
 
 static int64_t block_work(const Job *job) {
-    return min_int(job->block_rows, job->queries) * job->keys * (job->width / 8 + 1);
+    return (min_int(job->block_rows, job->queries) + 1) * job->keys * (job->width / 8 + 1);
 }
 
 static Block block_at(const Job *job, int64_t head, int64_t index) {
@@ -120,6 +120,17 @@ static Status attend_blocks(const void *context, int64_t begin, int64_t end) {
     return STATUS_OK;
 }
 
+// [batch, heads, 1, columns] as [batch, heads / group, group, columns].
+static In heads_as_rows(Array *view, In array, int64_t group) {
+    if (!array)
+        return NULL;
+    const int64_t *sizes = array->sizes, *strides = array->strides;
+    array_init(view, array->data, array->dtype,
+               (IntList){(int64_t[]){sizes[0], sizes[1] / group, group, sizes[3]}, 4},
+               (int64_t[]){strides[0], strides[1] * group, strides[1], strides[3]});
+    return view;
+}
+
 // output = (softmax(scale * query @ key.mT + mask) * kept * kept_scale) @ value. All are non-empty
 // [batch, heads, rows, columns] in float32 or a 16-bit float, and consecutive heads of queries share
 // a head of keys and values. `mask` and the contiguous bool `kept` are optional and have the full
@@ -132,6 +143,11 @@ KERNEL(attention, Out output, Out statistics, In query, In key, In value, In mas
        Attention settings) {
     (void)statistics;
     Job job = {query, key, value, mask, kept, output, .settings = settings};
+    // In decoding, the heads that share keys and values then read them once.
+    Array views[4];
+    In *by_query[] = {&job.query, &job.mask, &job.kept, &job.output};
+    for (int i = 0; query->sizes[2] == 1 && !settings.causal && i < COUNT_OF(views); i++)
+        *by_query[i] = heads_as_rows(&views[i], *by_query[i], query->sizes[1] / key->sizes[1]);
     plan_blocks(&job);
     return parallel_for(job.heads * job.blocks, grain_for(block_work(&job)), attend_blocks, &job);
 }

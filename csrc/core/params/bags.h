@@ -3,7 +3,7 @@
 
 #include "core/common.h"
 
-enum { BAG_CHUNK = 32 }; // the features that one item computes
+enum { BAG_CHUNK = 64 }; // the features that one item computes
 
 // Bag b has the indices from offsets[b] up to the next offset, or to the end if there is none.
 typedef struct {
@@ -25,7 +25,7 @@ INLINE bool open_bag(const Bags *bags, const int64_t *offsets, int64_t bag, int6
 INLINE void prefetch_chunk(const Bags *bags, const void *chunk, const int64_t *indices, int64_t i,
                            int size) {
 #ifndef __CUDACC_RTC__
-    enum { AHEAD = 24, LINE = 64 };
+    enum { AHEAD = 16, LINE = 64 };
     if (bags->gathered || i + AHEAD >= bags->indices)
         return;
     uint64_t address = (uint64_t)chunk + (uint64_t)indices[i + AHEAD] * bags->width * size;

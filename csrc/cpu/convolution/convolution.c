@@ -82,7 +82,7 @@ static bool suits_depthwise(const Convolution *c) {
 
 // oneDNN reorders the weights for each call, which a few pixels do not repay.
 static bool suits_one_product(const ConvolutionJob *job) {
-    enum { MOST_PIXELS = 96 };
+    enum { MOST_PIXELS = 80 };
     const Convolution *c = job->shape;
     int64_t pixels = c->batch * WINDOW_VOLUME(&c->window, output);
     return job->output && pixels <= min_int(MOST_PIXELS, c->out_channels / 2);

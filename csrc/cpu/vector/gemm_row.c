@@ -39,6 +39,7 @@ INLINE void add_rows(DType dtype, int count, float *sums, const float *x, const 
     for (; j + LANES <= width; j += LANES) {
         Lanes sum = *(Lanes *)(sums + j);
         UNROLL for (int i = 0; i < count; i++) {
+            __builtin_prefetch((const char *)b + (at + (i + count) * step + j) * (dtype == DTYPE_FLOAT32 ? 4 : 2));
             sum = multiply_add(factors[i], load_lanes(dtype, b, at + i * step + j), sum);
         }
         *(Lanes *)(sums + j) = sum;

@@ -2,8 +2,6 @@
 //
 // Packing such a matrix would take as long as the arithmetic. So it is read once, where it lies, and
 // every result is a dot product. While four columns meet all the rows, the next four are fetched.
-// The four lie a quarter of the matrix apart: from memory, such streams give 27 GB/s on two cores,
-// and neighbouring columns 20.
 #include "generated/cpu/vector/gemm_thin.h"
 
 #include "cpu/gemm/lanes.h"
@@ -14,6 +12,7 @@ enum {
     STEP = 16,                // the terms between two prefetches
     BLOCK_FLOATS = 64 * 1024, // of `a`, which stay in the L2 cache
     MAX_DEPTH = 1024,         // of columns that are read again, from the L1 cache
+    STREAM_LEAD = 512, // bytes
     COLUMN_UNIT = 16,         // threads share no cache line of `c`
 };
 
@@ -22,9 +21,10 @@ typedef struct {
     const float *a;
     const void *columns[COLUMNS];
     float *sums;
-    int64_t a_step, sums_step, depth, quarter;
+    int64_t a_step, sums_step, depth;
+    int64_t gap; // between the columns
     float alpha, beta;
-    const char *ahead; // moves along the first of the next columns, at `pace` bytes a step
+    const char *ahead; // what the first column will read later; it moves at `pace` bytes a step
     int64_t ahead_stride, pace;
 } Tile;
 
@@ -76,7 +76,7 @@ INLINE void multiply_tile(DType dtype, int rows, Tile *t) {
     UNROLL for (int i = 0; i < rows; i++) {
         Four dots = t->alpha * sum_each(sums[i]);
         float *sum = t->sums + i * t->sums_step;
-        UNROLL for (int j = 0; j < COLUMNS; j++, sum += t->quarter) *sum = t->beta * *sum + dots[j];
+        UNROLL for (int j = 0; j < COLUMNS; j++, sum += t->gap) *sum = t->beta * *sum + dots[j];
     }
     t->ahead = ahead, t->a += rows * t->a_step, t->sums += rows * t->sums_step;
 }
@@ -95,13 +95,17 @@ static __attribute__((noinline)) void multiply_block(Tile t, Matrix b, int64_t r
     _Alignas(64) float widened[COLUMNS][MAX_DEPTH + STEP];
     bool widens = b.dtype != DTYPE_FLOAT32 && rows > 2 * ROWS;
     int64_t size = dtype_size(b.dtype);
-    t.quarter = ceil_div(width, COLUMNS);
-    t.ahead_stride = t.quarter * b.column_stride * size;
+    // One pass waits for memory, where four long streams give 27 GB/s on two cores, and short 20.
+    bool streams = rows <= ROWS;
+    int64_t tiles = ceil_div(width, COLUMNS), advance = streams ? 1 : COLUMNS;
+    t.gap = streams ? tiles : 1;
+    t.ahead_stride = t.gap * b.column_stride * size;
     t.pace = ceil_div(STEP * size, ceil_div(rows, ROWS));
-    for (int64_t first = 0; first < t.quarter; first++, t.sums++) {
-        t.ahead = submatrix(b, 0, first + 1).data;
+    for (int64_t first = 0; first < tiles * advance; first += advance, t.sums += advance) {
+        t.ahead = (char *)submatrix(b, 0, first).data +
+                  (streams ? STREAM_LEAD : COLUMNS * t.ahead_stride);
         for (int j = 0; j < COLUMNS; j++) { // spare ones repeat the last, and fill the padding
-            Matrix column = transposed(submatrix(b, 0, min_int(first + j * t.quarter, width - 1)));
+            Matrix column = transposed(submatrix(b, 0, min_int(first + j * t.gap, width - 1)));
             if (widens)
                 cpu_pack_matrix(widened[j], 0, &column, 1, t.depth);
             t.columns[j] = widens ? widened[j] : column.data;
@@ -136,9 +140,10 @@ static Status multiply_range(const void *context, int64_t begin, int64_t end) {
 
 // The more rows there are, the less packing costs beside them, and the more the final sums do.
 static bool is_thin(const Gemm *p) {
-    enum { MOST_ROWS = 96, LEAST_ELEMENTS = 32 * 1024 };
+    enum { MOST_ROWS = 80, LEAST_DEPTH = 32, ELEMENTS_PER_ROW = 2048, FOR_ONE_ROW = 32 * 1024 };
     return p->b.row_stride == 1 && p->m <= MOST_ROWS && p->n >= max_int(2 * p->m, COLUMN_UNIT) &&
-           p->k >= min_int(64 * p->m, 384) && p->k * p->n >= LEAST_ELEMENTS * ceil_div(p->m, 16);
+           p->k >= max_int(8 * p->m, LEAST_DEPTH) &&
+           p->k * p->n >= (p->m == 1 ? FOR_ONE_ROW : ELEMENTS_PER_ROW * p->m);
 }
 
 // For float32 and 16-bit floats. `done` is false if neither the product nor its transpose suits.
