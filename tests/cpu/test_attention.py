@@ -30,11 +30,12 @@ def results(dtype, rounding, sizes, options, order=1):
 
 
 OPTIONS = [{}, {"is_causal": True}, {"masked": True}, {"is_causal": True, "dropout_p": 0.3}]
+OPTIONS += [{"masked": True, "dropout_p": 0.3}]
 
 
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 @pytest.mark.parametrize(
-    "sizes", [(64, 64, 32, 1), (203, 150, 12, 2), (1, 70, 8, 3), (33, 410, 5, 1)]
+    "sizes", [(64, 64, 32, 1), (203, 150, 12, 2), (1, 70, 8, 3), (1, 300, 36, 4), (33, 410, 5, 1)]
 )
 @pytest.mark.parametrize(
     ("name", "bound"), [("float32", 2e-5), ("bfloat16", 8e-3), ("float16", 1e-3)]

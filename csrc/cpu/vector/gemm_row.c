@@ -1,4 +1,4 @@
-// One row times a matrix, in float32 arithmetic on one thread. The matrix is read once, in order.
+// One row, or a few, times a matrix in float32 arithmetic. The matrix is read once, in order.
 #include "generated/cpu/vector/gemm_row.h"
 
 #include "cpu/gemm/lanes.h"
@@ -39,7 +39,6 @@ INLINE void add_rows(DType dtype, int count, float *sums, const float *x, const 
     for (; j + LANES <= width; j += LANES) {
         Lanes sum = *(Lanes *)(sums + j);
         UNROLL for (int i = 0; i < count; i++) {
-            __builtin_prefetch((const char *)b + (at + (i + count) * step + j) * (dtype == DTYPE_FLOAT32 ? 4 : 2));
             sum = multiply_add(factors[i], load_lanes(dtype, b, at + i * step + j), sum);
         }
         *(Lanes *)(sums + j) = sum;
@@ -92,5 +91,65 @@ ROUTINE(Status, gemm_row, const Gemm *p) {
             sums[i] = addend.data ? alpha * sums[i] + beta * buffer[i] : alpha * sums[i];
         cpu_copy_matrix(submatrix(p->c, 0, j), row_major(sums, DTYPE_FLOAT32, 0), 1, width);
     }
+    return STATUS_OK;
+}
+
+enum { SLICE = 128, SLICE_SUMS = 4096 };
+
+typedef struct {
+    const Gemm *p;
+    const float *a;
+    float *sums;           // [slice][row][column]
+    int64_t width, chunks; // of the columns
+} Slices;
+
+// The rows of `b` that are added together lie far apart, since long streams come faster.
+INLINE void add_slice(DType dtype, const Slices *s, int64_t slice, int64_t first) {
+    const Gemm *p = s->p;
+    int64_t start = slice * SLICE, depth = min_int(SLICE, p->k - start), gap = depth / TOGETHER;
+    int64_t width = min_int(s->width, p->n - first), step = p->b.row_stride;
+    float *sums = s->sums + slice * p->m * p->n + first;
+    for (int64_t row = 0; row < p->m; row++)
+        memset(sums + row * p->n, 0, width * sizeof(float));
+    for (int64_t i = 0; i < depth; i = i + 1 == gap ? TOGETHER * gap : i + 1) {
+        for (int64_t row = 0, at = (start + i) * step + first; row < p->m; row++) {
+            const float *x = s->a + row * p->k + start + i;
+            if (i < gap)
+                add_rows(dtype, TOGETHER, sums + row * p->n,
+                         (float[]){x[0], x[gap], x[2 * gap], x[3 * gap]}, p->b.data, at, gap * step,
+                         width);
+            else
+                add_rows(dtype, 1, sums + row * p->n, x, p->b.data, at, step, width);
+        }
+    }
+}
+
+static Status add_slices(const void *context, int64_t begin, int64_t end) {
+    const Slices *s = context;
+    for (int64_t i = begin; i < end; i++)
+        WITH_FLOAT_DTYPE(add_slice, s->p->b.dtype, s, i / s->chunks, i % s->chunks * s->width);
+    return STATUS_OK;
+}
+
+// For a few rows, where `b` is large, deeper than a slice, and has contiguous rows. The threads take slices of the terms,
+// so that each reads whole rows of it; the slices depend on the shape alone.
+ROUTINE(Status, gemm_sliced, const Gemm *p) {
+    int64_t slices = ceil_div(p->k, SLICE), size = p->m * p->n;
+    SCRATCH float *sums = TRY_SCRATCH(slices * size + p->m * p->k, sizeof(float));
+    Slices s = {p, sums + slices * size, sums, .chunks = ceil_div(size, SLICE_SUMS)};
+    s.width = round_up(ceil_div(p->n, s.chunks), 16);
+    s.chunks = ceil_div(p->n, s.width);
+    cpu_pack_matrix(sums + slices * size, p->k, &p->a, p->m, p->k);
+    TRY_STATUS(parallel_for(slices * s.chunks, 1, add_slices, &s));
+    for (int64_t slice = 1; slice < slices; slice++) {
+        SIMD for (int64_t i = 0; i < size; i++) sums[i] += sums[slice * size + i];
+    }
+    float alpha = (float)scalar_as_double(p->alpha), beta = (float)scalar_as_double(p->beta);
+    float *addend = sums + size;
+    if (p->addend.data)
+        cpu_pack_matrix(addend, p->n, &p->addend, p->m, p->n);
+    for (int64_t i = 0; i < size; i++)
+        sums[i] = p->addend.data ? alpha * sums[i] + beta * addend[i] : alpha * sums[i];
+    cpu_copy_matrix(p->c, row_major(sums, DTYPE_FLOAT32, p->n), p->m, p->n);
     return STATUS_OK;
 }

@@ -12,7 +12,7 @@ enum {
     STEP = 16,                // the terms between two prefetches
     BLOCK_FLOATS = 64 * 1024, // of `a`, which stay in the L2 cache
     MAX_DEPTH = 1024,         // of columns that are read again, from the L1 cache
-    STREAM_LEAD = 512, // bytes
+    STREAM_LEAD = 512,        // bytes
     COLUMN_UNIT = 16,         // threads share no cache line of `c`
 };
 
@@ -146,12 +146,18 @@ static bool is_thin(const Gemm *p) {
            p->k * p->n >= (p->m == 1 ? FOR_ONE_ROW : ELEMENTS_PER_ROW * p->m);
 }
 
+static bool suits_slices(const Gemm *p) {
+    enum { MOST_ROWS = 8, LEAST_SIDE = 256, LEAST_ELEMENTS = 256 * 1024 };
+    return p->b.column_stride == 1 && p->m <= MOST_ROWS && min_int(p->k, p->n) >= LEAST_SIDE &&
+           p->k * p->n >= LEAST_ELEMENTS;
+}
+
 // For float32 and 16-bit floats. `done` is false if neither the product nor its transpose suits.
 ROUTINE(Status, gemm_thin, const Gemm *problem, bool *done) {
     Gemm p = problem->m <= problem->n ? *problem : transposed_product(problem);
-    *done = is_thin(&p);
-    if (!*done)
-        return STATUS_OK;
+    *done = is_thin(&p) || suits_slices(&p);
+    if (!is_thin(&p))
+        return *done ? cpu_gemm_sliced(&p) : STATUS_OK;
     return parallel_for(ceil_div(p.n, COLUMN_UNIT), grain_for(p.k * (p.m + 8) * COLUMN_UNIT / 16),
                         multiply_range, &p);
 }
