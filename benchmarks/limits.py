@@ -4,7 +4,8 @@ the bandwidth measured for a working set of that size, whichever is longer.
 Arithmetic counts the multiply-adds of products, convolutions, attention and recurrent layers, done
 directly, with those of their gradients. Bytes count what a step reads from outside itself and what
 it returns, once each. So a limit leaves out transcendental functions, comparisons, random numbers
-and intermediate results, and a kernel made of those cannot come near it.
+and intermediate results, and a kernel made of those cannot come near it. Winograd's
+convolution does fewer multiplications than are counted, so it can pass its limit.
 """
 
 import math
@@ -17,6 +18,7 @@ from typing import Any, NamedTuple
 
 # AdamW reads a parameter, its gradient and two moments, and writes three of them.
 OPTIMIZER_PASSES = 7
+PEAK_RUNS = 4
 PRODUCTS = {"matmul", "mm", "bmm", "linear"}
 CONVOLUTIONS = {"conv1d", "conv2d", "conv3d"}
 
@@ -102,7 +104,8 @@ def measure_peaks(sizes: list[int]) -> list[float]:
         flags = ["-O2", "-march=native", "-ffp-contract=fast", "-fopenmp"]
         compiler = os.environ.get("CC", "cc").split()
         subprocess.run([*compiler, *flags, str(source), "-o", program], check=True)
-        return list(map(float, subprocess.check_output([program, *map(str, sizes)]).split()))
+        runs = [subprocess.check_output([program, *map(str, sizes)]) for _ in range(PEAK_RUNS)]
+    return [max(map(float, figures)) for figures in zip(*(run.split() for run in runs))]
 
 
 def limits_of(costs: dict[str, Cost]) -> tuple[dict[str, Limit], str]:

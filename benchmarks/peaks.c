@@ -16,7 +16,7 @@ enum { VECTOR_BYTES = 16, CHAINS = 24 };
 enum { VECTOR_BYTES = 16, CHAINS = 12 };
 #endif
 
-enum { TRIALS = 12, MULTIPLY_ADDS = 1 << 20, TRAFFIC = 64 << 20, STREAMS = 4 };
+enum { MULTIPLY_ADDS = 1 << 18, TRAFFIC = 16 << 20, STREAMS = 4 };
 
 typedef float Vector __attribute__((vector_size(VECTOR_BYTES)));
 
@@ -54,9 +54,10 @@ static float copy_half(Vector *data, long count) {
     return data[count - 1][0];
 }
 
-// The best time for every thread to do `job` once, on `count` vectors of its own.
-static double best_seconds(Job job, long count, long repeats) {
-    double best = 1e9;
+// The best time for every thread to do `job` once, on `count` vectors of its own. Trials are short
+// and go on for `duration`, so that some escape a shared machine's other load.
+static double best_seconds(Job job, long count, long repeats, double duration) {
+    double best = 1e9, spent = 0;
 #pragma omp parallel
     {
         Vector *data = aligned_alloc(sizeof(Vector), count * sizeof(Vector));
@@ -65,7 +66,7 @@ static double best_seconds(Job job, long count, long repeats) {
         for (long i = 0; i < count; i++)
             data[i] = (Vector){0} + 0.5f;
         volatile Job opaque = job; // so that no repeat is optimised away
-        for (int trial = 0; trial < TRIALS; trial++) {
+        while (spent < duration) {
 #pragma omp barrier
             double start = omp_get_wtime();
             for (long i = 0; i < repeats; i++)
@@ -74,8 +75,10 @@ static double best_seconds(Job job, long count, long repeats) {
 #pragma omp master
             {
                 double seconds = (omp_get_wtime() - start) / (double)repeats;
+                spent += seconds * (double)repeats;
                 best = seconds < best ? seconds : best;
             }
+#pragma omp barrier
         }
         free(data);
     }
@@ -85,12 +88,12 @@ static double best_seconds(Job job, long count, long repeats) {
 int main(int argc, char **argv) {
     long threads = omp_get_max_threads(), lanes = VECTOR_BYTES / sizeof(float);
     double operations = 2.0 * MULTIPLY_ADDS * CHAINS * (double)(lanes * threads);
-    printf("%g\n", operations / best_seconds(multiply_add, CHAINS, 2));
+    printf("%g\n", operations / best_seconds(multiply_add, CHAINS, 1, 1));
     for (int i = 1; i < argc; i++) {
         long count = (strtol(argv[i], NULL, 10) / threads / VECTOR_BYTES / STREAMS + 1) * STREAMS;
         long bytes = count * VECTOR_BYTES * threads, repeats = TRAFFIC / bytes + 1;
-        double read = best_seconds(read_all, count, repeats);
-        double copy = best_seconds(copy_half, count, repeats);
+        double read = best_seconds(read_all, count, repeats, 0.08);
+        double copy = best_seconds(copy_half, count, repeats, 0.08);
         printf("%g\n", (double)bytes / (read < copy ? read : copy));
     }
     return 0;

@@ -5,7 +5,12 @@ from dataclasses import dataclass
 
 from limits import Limit
 
-GROUP_TITLES = {"calls": "Small calls", "training": "Training steps", "autocast": "Under autocast"}
+GROUP_TITLES = {
+    "calls": "Small calls",
+    "training": "Training steps",
+    "autocast": "Under autocast",
+    "twins": "The same in float32",
+}
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,10 @@ class Result:
 
     @property
     def share(self) -> str:
-        return f"{self.limit.seconds / self.ours:.0%} ({self.limit.bound})" if self.limit else ""
+        if not self.limit:
+            return ""
+        share = self.limit.seconds / self.ours
+        return f"{share:.{int(share < 0.01)}%} ({self.limit.bound})"
 
 
 def by_group(results: list[Result]) -> dict[str, list[Result]]:

@@ -18,11 +18,11 @@ import chart
 from limits import Cost, limits_of
 from report import Result, markdown_lines, text_lines
 from timing import Measurement, busy_processes, collect, work
-from workloads import WORKLOADS
+from workloads import FLOAT32_TWINS, WORKLOADS
 
 MORE_WORKLOADS = ["inference", "models", "data"]  # modules that add to WORKLOADS
-HEADLINE_GROUPS = ["training", "autocast", "calls", "kernels"]
-GROUPS_WITH_LIMITS = {"training", "autocast", "kernels"}
+HEADLINE_GROUPS = ["training", "autocast", "twins", "calls", "kernels"]
+GROUPS_WITH_LIMITS = {"training", "autocast", "twins", "kernels"}
 NATIVE_16_BIT_FLAGS = {"avx512_bf16", "amx_bf16", "bf16"}
 
 
@@ -125,8 +125,12 @@ def main() -> int:
         os.environ["OMP_NUM_THREADS"] = str(args.threads)
     results = compare(workloads, args)
     print(*(markdown_lines if args.markdown else text_lines)(results), sep="\n")
-    if args.chart and results:
-        args.chart.write_text(chart.draw(results, "Times faster than PyTorch eager"))
+    ours = {result.name: result.ours for result in results}
+    twins = [(a, b) for a, b in FLOAT32_TWINS.items() if a in ours and b in ours]
+    if costs := ", ".join(f"{a} {ours[a] / ours[b]:.2f}" for a, b in twins):
+        print(f"\nTime under autocast over our own float32 step: {costs}")
+    if args.chart and (bars := [result for result in results if result.group != "twins"]):
+        args.chart.write_text(chart.draw(bars, "Times faster than PyTorch eager"))
     met = sum(result.ratio >= result.goal for result in results)
     mean = math.prod(result.ratio ** (1 / len(results)) for result in results) if results else 0
     print(f"\n{met} of {len(workloads)} goals met; geometric mean {mean:.2f}x over {len(results)}")

@@ -246,6 +246,24 @@ def resnet_bfloat16(torch: Any, device: str) -> Step:
     return resnet(torch, device, 8, 32, [32, 64], torch.bfloat16)
 
 
+# The same steps without autocast, to show what it costs.
+FLOAT32_TWINS = {
+    "gpt_bfloat16": "gpt_float32",
+    "mlp_float16": "mlp_mnist",
+    "resnet_bfloat16": "resnet_float32",
+}
+
+
+@workload("twins", 1.2)
+def gpt_float32(torch: Any, device: str) -> Step:
+    return gpt(torch, device, 4, 64, 128, 2)
+
+
+@workload("twins", 1.2)
+def resnet_float32(torch: Any, device: str) -> Step:
+    return resnet(torch, device, 8, 32, [32, 64])
+
+
 # Sized to fill a GPU; run only with --device cuda.
 @workload("gpu", 1.1)
 def gpt_124m_shape(torch: Any, device: str) -> Step:

@@ -5,8 +5,7 @@ import os
 
 # libgomp reads this once, when it loads. Its default spins for so long that a 10 us region takes
 # milliseconds beside another busy process; not spinning at all costs a wake-up per operator.
-# On 2 cores, one of them busy, a step takes 3 times as long with 30000 as with 5000. On idle ones
-# it starts to slow down at about 1500.
+# On 2 idle cores a step starts to slow down at about 1500, and gains little above 3000.
 _SPIN_COUNT = "3000"
 
 

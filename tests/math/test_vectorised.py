@@ -20,12 +20,16 @@ PACKED = {
 }
 
 
-@pytest.mark.release_build
-def test_the_main_float32_loops_use_vector_instructions():
+@pytest.fixture(scope="module")
+def functions():
     command = ["objdump", "--disassemble", "--no-show-raw-insn", mytorch._C.__file__]
-    listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split("\n\n")
+
+
+@pytest.mark.release_build
+def test_the_main_float32_loops_use_vector_instructions(functions):
     builds = {name: [] for name in HOT}
-    for function in listing.split("\n\n"):
+    for function in functions:
         header = re.match(r"\w+ <(\w+)_float32_loop>:", function)
         if header and header[1] in builds:
             builds[header[1]].append(function)
@@ -36,3 +40,11 @@ def test_the_main_float32_loops_use_vector_instructions():
         for name, codes in builds.items()
     }
     assert vectorised == dict.fromkeys(HOT, len(patterns))
+
+
+@pytest.mark.release_build
+def test_the_optimizers_take_square_roots_of_whole_vectors(functions):
+    loops = 6  # Adagrad, Adam and AMSGrad, each with and without coupled weight decay
+    builds = [code for code in functions if re.match(r"\w+ <update_float[.\w]*>:", code)]
+    roots = [len(re.findall(r"sqrtps |fsqrt\tv\d+\.4s", code)) for code in builds]
+    assert sum(count >= loops for count in roots) == len(PACKED[platform.machine()])
