@@ -27,10 +27,11 @@ INLINE Status write_run(const Runs *run, IndexedDim dim, int64_t size, Combiner 
         return STATUS_OK;
     }
     int64_t i = 0;
-    if (value_step == size && table_step == 0 && index_step == sizeof(int64_t))
+    if (value_step == size && table_step == 0 && index_step == sizeof(int64_t) &&
+        dim.stride == size)
         for (uint64_t at; i < length && (at = ((const uint64_t *)index)[i]) < (uint64_t)dim.size;
              i++)
-            combine(table + at * dim.stride, values + i * size);
+            combine(table + at * size, values + i * size);
     for (; i < length; i++) {
         uint64_t at = resolve_index(index + i * index_step, dim);
         if (UNLIKELY(at >= (uint64_t)dim.size))
@@ -103,6 +104,7 @@ typedef struct {
     IndexedDim dim;
     Writer writer;
     int shared_dim; // the dimension of the plan that threads share
+    bool by_range;  // buckets are ranges of rows, not hashes
 } Writing;
 
 // The sign bit says whether any index is out of range, so the loop has no branch.
@@ -164,14 +166,30 @@ enum { LONG_ROW = 32, BUCKET_BITS = 8 };
 // the rows instead would have the threads fight over prefetched cache lines.
 static Status write_buckets(const void *context, int64_t begin, int64_t end) {
     const Writing *writing = context;
+    uint64_t multiplier = writing->by_range ? UINT64_MAX / writing->dim.size : 0x9E3779B97F4A7C15;
     Runs run;
     for (runs_init(&run, &writing->plan, 0, writing->plan.numel); runs_next(&run);) {
         uint64_t row = resolve_index(run.data[INDEX], writing->dim);
-        int64_t bucket = (int64_t)(row * 0x9E3779B97F4A7C15 >> (64 - BUCKET_BITS));
+        int64_t bucket = (int64_t)(row * multiplier >> (64 - BUCKET_BITS));
         if (bucket >= begin && bucket < end)
             TRY_STATUS(writing->writer(&run, writing->dim));
     }
     return STATUS_OK;
+}
+
+// Ranges leave each row with the thread that last copied or cleared it, but are fair only if the
+// indices are spread evenly.
+static bool is_evenly_spread(const Writing *writing) {
+    enum { RANGE_BITS = 3 };
+    int64_t loads[1 << RANGE_BITS] = {0}, rows = 0, most = 0;
+    uint64_t multiplier = UINT64_MAX / writing->dim.size;
+    Runs run;
+    for (runs_init(&run, &writing->plan, 0, writing->plan.numel); runs_next(&run) && rows < 1024;
+         rows++) {
+        uint64_t row = resolve_index(run.data[INDEX], writing->dim);
+        most = max_int(most, ++loads[row * multiplier >> (64 - RANGE_BITS)]);
+    }
+    return available_threads() <= 1 << RANGE_BITS && 3 * most << RANGE_BITS <= 4 * rows;
 }
 
 // Two positions that differ in a dimension of the table never meet. This is the outermost such
@@ -198,9 +216,11 @@ static Status write_values(Writing *writing, Out table, In index, In values, con
     if (d < 0)
         return write_all(writing, plan);
     if (d == 0 && plan->strides[0][INDEX] == 0 && plan->sizes[0] >= LONG_ROW &&
-        plan->numel >= LONG_ROW * plan->sizes[0])
+        plan->numel >= LONG_ROW * plan->sizes[0]) {
+        writing->by_range = writing->dim.size > 0 && is_evenly_spread(writing);
         return parallel_for(1 << BUCKET_BITS, grain_for(plan->numel >> BUCKET_BITS), write_buckets,
                             writing);
+    }
     int64_t apart = ceil_div(256, plan->strides[d][TABLE]); // threads keep to their own cache lines
     return parallel_for(plan->sizes[d], max_int(grain_for(plan->numel / plan->sizes[d]), apart),
                         write_share, writing);

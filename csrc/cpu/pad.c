@@ -3,6 +3,8 @@
 
 #include "core/params/pad.h"
 
+enum { NARROW_BORDER = 64 };
+
 // A row runs along the last padded dimension. Its items are the blocks of the dimensions after it.
 typedef struct {
     Out out;
@@ -12,16 +14,24 @@ typedef struct {
     int dim;
     int64_t item_size;
     const char *constant_row;
+    int64_t sources[NARROW_BORDER]; // border_source() of the first items, which all rows share
 } Padding;
+
+// Where item `i` of a row's two borders comes from, or -1.
+static inline int64_t border_source(const Padding *p, int64_t i) {
+    int64_t before = p->before[p->dim], size = p->in->sizes[p->dim];
+    return source_index(i - before + (i < before ? 0 : size), size, p->mode);
+}
 
 INLINE void pad_row(const Padding *p, char *out, const char *in, int64_t item_size) {
     int64_t before = p->before[p->dim], size = p->in->sizes[p->dim];
-    int64_t end = p->out->sizes[p->dim] - before;
-    out += before * item_size;
-    memcpy(out, in, size * item_size);
-    for (int64_t i = before ? -before : size; i < end; i = i == -1 ? size : i + 1) {
-        int64_t from = source_index(i, size, p->mode);
-        memcpy(out + i * item_size, from < 0 ? p->constant_row : in + from * item_size, item_size);
+    int64_t border = p->out->sizes[p->dim] - size;
+    const char *constant = p->constant_row;
+    memcpy(out + before * item_size, in, size * item_size);
+    for (int64_t i = 0; i < border; i++) {
+        int64_t from = LIKELY(i < NARROW_BORDER) ? p->sources[i] : border_source(p, i);
+        memcpy(out + (i < before ? i : i + size) * item_size,
+               from < 0 ? constant : in + from * item_size, item_size);
     }
 }
 
@@ -43,9 +53,13 @@ static Status pad_rows(const void *context, int64_t begin, int64_t end) {
                              in_width = p->in->sizes[p->dim] * p->item_size;
     for (int64_t d = p->dim - 1, rest = begin; d >= 0; rest /= p->out->sizes[d--])
         index[d] = rest % p->out->sizes[d];
-    for (int64_t row = begin; row < end; row++) {
+    int inner = p->dim - 1;
+    for (int64_t row = begin, from = -1; row < end; row++) {
         char *out = (char *)p->out->data + row * out_width;
-        int64_t from = source_row(p, index);
+        // Within the input's own rows, each simply follows the one before.
+        bool follows = from >= 0 && index[inner] > p->before[inner] &&
+                       index[inner] < p->before[inner] + p->in->sizes[inner];
+        from = follows ? from + 1 : source_row(p, index);
         if (from < 0)
             memcpy(out, p->constant_row, out_width);
         else if (p->item_size == 4) // a constant size turns memcpy into one move
@@ -76,6 +90,9 @@ KERNEL(pad, Out out, In in, const int64_t *before, PadMode mode, Scalar value) {
     Array filler;
     array_init(&filler, constant_row, out->dtype, INTS(constants), NULL);
     TRY_STATUS(cpu_fill(&filler, value));
-    Padding padding = {out, in, before, mode, dim, block * dtype_size(out->dtype), constant_row};
+    Padding padding = {out,          in, before, mode, dim, block * dtype_size(out->dtype),
+                       constant_row, {0}};
+    for (int64_t i = 0; i < min_int(out->sizes[dim] - in->sizes[dim], NARROW_BORDER); i++)
+        padding.sources[i] = border_source(&padding, i);
     return parallel_for(out->numel / row, grain_for(row / 2), pad_rows, &padding);
 }

@@ -1,11 +1,12 @@
 // Sorting and selection. Values of every type become integer keys of the same order, with NaN
-// last, so one stable radix sort serves them all.
+// last, so one stable sort serves them all: by merging for short lines, and by radix for long ones.
 #include "generated/cpu/sort.h"
 
 #include "cpu/lines.h"
 #include "cpu/sort_keys.h"
 
-enum { VERY_FEW_ITEMS = 4, CACHED_ITEMS = 1 << 16, MAX_DIGIT_BITS = 11 };
+enum { VERY_FEW_ITEMS = 4, MERGED_ITEMS = 1024, CACHED_ITEMS = 1 << 16, MAX_DIGIT_BITS = 11 };
+enum { BUNDLE = 16 };
 enum { IN, VALUES, INDICES };
 
 typedef SortItem Item;
@@ -18,6 +19,43 @@ static void insertion_sort(Item *items, int64_t count) {
             items[at] = items[at - 1];
         items[at] = item;
     }
+}
+
+// Merges from both ends at once, without a branch on the keys. `from` is two sorted runs, the first
+// of `split` items.
+static void merge(Item *to, const Item *from, int64_t split, int64_t count) {
+    int64_t a = 0, b = split, last_a = split - 1, last_b = count - 1, at = 0;
+    for (int64_t steps = min_int(split, count - split); at < steps; at++) {
+        int64_t second = from[b].key < from[a].key, first = from[last_b].key < from[last_a].key;
+        to[at] = from[a + ((b - a) & -second)];
+        to[count - 1 - at] = from[last_b + ((last_a - last_b) & -first)];
+        a += 1 - second, b += second;
+        last_a -= first, last_b -= 1 - first;
+    }
+    while (a <= last_a || b <= last_b)
+        to[at++] = a > last_a || (b <= last_b && from[b].key < from[a].key) ? from[b++] : from[a++];
+}
+
+// Returns whichever of the two arrays ends up sorted. Runs differ in length by one at most.
+static Item *merge_sort(Item *items, Item *spare, int64_t count) {
+    int levels = 0;
+    while (count > FEW_ITEMS << levels)
+        levels++;
+    for (int64_t i = 0; i < 1 << levels; i++) {
+        int64_t begin = i * count >> levels, end = (i + 1) * count >> levels;
+        cpu_sort_few(spare + begin, items + begin, end - begin);
+    }
+    for (; levels > 0; levels--) {
+        for (int64_t i = 0; i < 1 << levels; i += 2) {
+            int64_t begin = i * count >> levels;
+            merge(items + begin, spare + begin, ((i + 1) * count >> levels) - begin,
+                  ((i + 2) * count >> levels) - begin);
+        }
+        Item *sorted = items;
+        items = spare;
+        spare = sorted;
+    }
+    return spare;
 }
 
 // Some bits of how far a key lies above the least.
@@ -71,10 +109,8 @@ static Item *sort_items(Item *items, Item *spare, int64_t count) {
         insertion_sort(items, count);
         return items;
     }
-    if (count <= FEW_ITEMS) {
-        cpu_sort_few(spare, items, count);
-        return spare;
-    }
+    if (count <= FEW_ITEMS)
+        return merge_sort(items, spare, count);
     int64_t least = INT64_MAX, most = INT64_MIN, varying = 0;
     for (int64_t i = 0; i < count; i++) {
         least = items[i].key < least ? items[i].key : least;
@@ -85,6 +121,8 @@ static Item *sort_items(Item *items, Item *spare, int64_t count) {
         return items;
     int low = __builtin_ctzll(varying), high = 64 - __builtin_clzll(most - least);
     int widest = (int)min_int(MAX_DIGIT_BITS, 64 - __builtin_clzll(count));
+    if (count <= MERGED_ITEMS && high - low > 2 * widest)
+        return merge_sort(items, spare, count);
     int64_t ends[1 << MAX_DIGIT_BITS];
     if (count > CACHED_ITEMS && high - low > widest) {
         distribute(spare, items, count, (Digit){least, high - widest, widest}, ends);
@@ -108,9 +146,10 @@ typedef struct {
 } SortJob;
 
 // The first `wanted` items of a line, in order. Only those that pass a screening are sorted.
-static Item *first_items(const SortJob *job, const char *line, Item *items, Item *spare) {
+static Item *first_items(const SortJob *job, const char *line, int64_t stride, Item *items,
+                         Item *spare) {
     int64_t length = job->lines.lengths[IN], wanted = job->lines.lengths[VALUES], count = 0;
-    int64_t stride = job->lines.strides[IN], bound = INT64_MAX;
+    int64_t bound = INT64_MAX;
     _Alignas(64) int64_t keys[KEY_BLOCK];
     uint64_t marks[KEY_BLOCK / 64];
     for (int64_t first = 0; first < length; first += KEY_BLOCK) {
@@ -142,33 +181,52 @@ static Item *first_items(const SortJob *job, const char *line, Item *items, Item
     return sort_items(items, spare, count);
 }
 
-// Inlined for each size of element.
-INLINE void write_line(const Lines *lines, const Item *items, const char *in, char *values,
-                       char *indices, int size) {
-    int64_t strides[] = {lines->strides[IN], lines->strides[VALUES], lines->strides[INDICES]};
+INLINE void write_line(const Lines *lines, const Item *items, const char *in, int64_t stride,
+                       char *values, char *indices, int size) {
+    int64_t value_stride = lines->strides[VALUES], index_stride = lines->strides[INDICES];
     for (int64_t i = 0, count = lines->lengths[VALUES]; i < count; i++) {
-        memcpy(values + i * strides[VALUES], in + items[i].index * strides[IN], size);
-        *(int64_t *)(indices + i * strides[INDICES]) = items[i].index;
+        memcpy(values + i * value_stride, in + items[i].index * stride, size);
+        *(int64_t *)(indices + i * index_stride) = items[i].index;
     }
+}
+
+// Lines that lie side by side are first packed, a bundle at a time, so that each cache line is
+// fetched once. This is inlined for each size of element.
+INLINE Status sort_sized(const SortJob *job, int64_t begin, int64_t end, int size) {
+    const Lines *lines = &job->lines;
+    int64_t length = lines->lengths[IN], stride = lines->strides[IN],
+            pitch = (length + BUNDLE) * size;
+    bool pack = lines->starts.strides[0][IN] == size && lines->starts.sizes[0] >= BUNDLE &&
+                length <= CACHED_ITEMS / 4;
+    SCRATCH Item *space = TRY_SCRATCH(job->capacity, 2 * sizeof(Item));
+    SCRATCH char *packed = pack ? TRY_SCRATCH(BUNDLE, pitch) : NULL;
+    Runs run;
+    for (runs_init(&run, &lines->starts, begin, end); runs_next(&run);) {
+        for (int64_t line = 0; line < run.length; line++) {
+            const char *in = run.data[IN] + line * run.strides[IN];
+            if (pack && line % BUNDLE == 0)
+                for (int64_t i = 0, count = min_int(BUNDLE, run.length - line); i < length; i++)
+                    for (int64_t k = 0; k < count; k++)
+                        memcpy(packed + k * pitch + i * size, in + i * stride + k * size, size);
+            in = pack ? packed + line % BUNDLE * pitch : in;
+            const Item *items =
+                first_items(job, in, pack ? size : stride, space, space + job->capacity);
+            write_line(lines, items, in, pack ? size : stride,
+                       run.data[VALUES] + line * run.strides[VALUES],
+                       run.data[INDICES] + line * run.strides[INDICES], size);
+        }
+    }
+    return STATUS_OK;
 }
 
 static Status sort_lines(const void *context, int64_t begin, int64_t end) {
     const SortJob *job = context;
-    const Lines *lines = &job->lines;
-    SCRATCH Item *space = TRY_SCRATCH(job->capacity, 2 * sizeof(Item));
-    Cursor at;
-    cursor_seek(&at, &lines->starts, 0, begin);
-    for (int64_t line = begin; line < end; line++, cursor_next(&at)) {
-        char *in = at.data[IN], *values = at.data[VALUES], *indices = at.data[INDICES];
-        const Item *items = first_items(job, in, space, space + job->capacity);
-        switch (dtype_size(lines->starts.dtypes[IN])) {
-        case 1: write_line(lines, items, in, values, indices, 1); break;
-        case 2: write_line(lines, items, in, values, indices, 2); break;
-        case 4: write_line(lines, items, in, values, indices, 4); break;
-        default: write_line(lines, items, in, values, indices, 8);
-        }
+    switch (dtype_size(job->lines.starts.dtypes[IN])) {
+    case 1: return sort_sized(job, begin, end, 1);
+    case 2: return sort_sized(job, begin, end, 2);
+    case 4: return sort_sized(job, begin, end, 4);
+    default: return sort_sized(job, begin, end, 8);
     }
-    return STATUS_OK;
 }
 
 // The first values of each line along `dim` in sorted order, as many as `values` has room for, and

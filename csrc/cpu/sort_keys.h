@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 enum { KEY_BLOCK = 1024 }; // the most keys that are made or screened in one call
-enum { FEW_ITEMS = 192 };
+enum { FEW_ITEMS = 64 };
 
 typedef struct {
     int64_t key, index;

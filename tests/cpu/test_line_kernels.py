@@ -1,4 +1,4 @@
-"""Selection, scans, searches and reductions at the sizes where their kernels change method."""
+"""Kernels that work line by line, at the sizes where they change method."""
 
 import numpy as np
 import pytest
@@ -19,9 +19,9 @@ def agree(function, *arrays, **tolerance):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "float16", "int64", "int8"])
-@pytest.mark.parametrize("length", [7, 65, 192, 193, 1025, 5000])
+@pytest.mark.parametrize("length", [7, 65, 129, 511, 1025, 5000])
 def test_topk_is_the_start_of_a_stable_sort(dtype, length):
-    x = sample((6, length), dtype)
+    x = sample((19, length), dtype)
     x[1], x[2], x[3] = np.sort(x[1]), 3, x[3] > 0
     if x.dtype.kind == "f":
         x[4, ::9], x[4, 1::7], x[5, 3:] = np.nan, np.inf, -np.inf
@@ -95,3 +95,24 @@ def test_batch_norm_of_many_small_planes(shape):
         return m.cat([t.detach().flatten() for t in (y, *m.autograd.grad(y, (x, weight), grad))])
 
     agree(gradients, *sample((2, *shape), "float64"), atol=1e-8)
+
+
+@pytest.mark.parametrize("mode", ["constant", "reflect", "replicate", "circular"])
+def test_wide_borders(mode):
+    agree(lambda m, t: m.nn.functional.pad(t, (50, 70, 3, 2), mode), sample((3, 5, 7, 90)))
+
+
+@pytest.mark.parametrize("spread", [600, 5])
+def test_rows_added_by_several_threads(spread):
+    rows = np.random.default_rng(0).permutation(600) % spread
+    agree(lambda m, t, i: t.index_add(0, i, t), sample((600, 128), "int64"), rows)
+
+
+@pytest.mark.parametrize("bad", [-1, 512])
+def test_a_large_scatter_names_its_first_bad_index_and_changes_nothing(bad):
+    x, index = mytorch.zeros(500, 512), mytorch.zeros(500, 512, dtype=mytorch.int64)
+    index[100, 7], index[400, 0] = bad, 999
+    for scatter in (x.scatter, x.scatter_):
+        with pytest.raises(RuntimeError, match=f"index {bad} is out of bounds"):
+            scatter(1, index, x + 1)
+    assert not x.any()

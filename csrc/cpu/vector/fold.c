@@ -1,6 +1,8 @@
 // The inner loops of reductions.
 #include "generated/cpu/vector/fold.h"
 
+#include <math.h>
+
 #include "core/small_floats.h"
 #include "cpu/fold.h"
 #include "cpu/vector/fold_line.h"

@@ -32,14 +32,14 @@ INLINE void LOOP_OF(fold_columns)(ReduceKind kind, const Fold *fold) {
     for (; left >= 8; left -= 8, x += 8 * step) {
         SIMD for (int64_t k = 0; k < outputs; k++) {
             real part = LOOP_OF(term)(kind, x[k], centers, k);
-            real stray = 0; // a NaN, if there is one; a chain of COMBINE would not be vectorised
-            for (int row = IS_EXTREME(kind) ? 0 : 1; row < 8; row++) {
+            bool nan = IS_NAN(part); // kept apart, since a chain of COMBINE would not be vectorised
+            for (int row = 1; row < 8; row++) {
                 real term = LOOP_OF(term)(kind, x[row * step + k], centers, k);
                 part = IS_EXTREME(kind) ? (BEYOND(part, term) ? part : term) : COMBINE(part, term);
-                stray += IS_NAN(term) ? term : 0;
+                nan |= IS_NAN(term);
             }
             if (IS_EXTREME(kind))
-                part = IS_NAN(stray) ? stray : part;
+                part = nan ? _Generic(part, float: NAN, double: NAN, default: 0) : part;
             totals[k] = COMBINE(totals[k], (total)part);
         }
     }
