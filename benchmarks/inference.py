@@ -135,13 +135,14 @@ def decoder(dtype_name: str, batch: int, width: int, torch: Any, device: str) ->
     return step
 
 
-for name, make, mode in [
+PREDICTORS: list[tuple[str, Model, str]] = [
     ("infer_mlp", mlp, "no_grad"),
     ("infer_mlp_mode", mlp, "inference_mode"),
     ("infer_resnet18", resnet18, "inference_mode"),
     ("infer_bert_16", partial(bert, length=16), "no_grad"),
     ("infer_bert_128", partial(bert, length=128), "inference_mode"),
-]:
+]
+for name, make, mode in PREDICTORS:
     WORKLOADS[name] = Workload("inference", 1, partial(predictor, make, mode))
 
 for name, dtype_name, batch, width in [
