@@ -15,7 +15,7 @@ def show() -> str:
     """The version, the compiler, the instruction set, and the libraries in use."""
     info = mytorch._C._build_info()
     return _listing(
-        f"mytorch {mytorch.__version__} built with:",
+        f"mytorch {mytorch._own_version} built with:",
         {
             "Compiler": info["compiler"],
             "CPU capability usage": mytorch._C._get_cpu_capability(),

@@ -36,6 +36,7 @@ from .random import get_rng_state, initial_seed, manual_seed, seed, set_rng_stat
 
 if TYPE_CHECKING:
     from . import _legacy_tensors, _printing, _utils, amp, cpu, cuda, nn, optim, utils
+    from ._alias import install_as_torch
     from ._contractions import einsum, tensordot
     from ._printing import set_printoptions
     from ._type_info import finfo, iinfo
@@ -43,7 +44,7 @@ if TYPE_CHECKING:
     from .serialization import load, save
     from .storage import TypedStorage, UntypedStorage
 
-__version__ = "0.1.0"
+__version__ = _own_version = "0.1.0"  # under the alias, `__version__` is that of PyTorch's API
 newaxis = None
 
 # Imported at first use, to keep start-up short. Each name maps to the module that defines it.
@@ -68,6 +69,8 @@ _LAZY_NAMES: dict[str, str] = {
         for name in ("fresh_size", "constrain_range", "constrain_range_for_size")
     },
     "set_printoptions": "._printing",
+    **dict.fromkeys(("from_dlpack", "to_dlpack"), ".utils.dlpack"),
+    "install_as_torch": "._alias",
 }
 
 
@@ -78,13 +81,7 @@ def __getattr__(name: str) -> _Any:
             _importlib.import_module(_LAZY_NAMES[name], __name__), name
         )
         return value
-    try:
-        if name.isidentifier() and name != "__main__":  # importing that one runs it
-            return _importlib.import_module(f"{__name__}.{name}")
-    except ModuleNotFoundError as error:
-        if error.name != f"{__name__}.{name}":
-            raise
-    raise _not_yet.attribute_error(__name__, name)
+    return _not_yet.find(__name__, name)
 
 
 def __dir__() -> list[str]:

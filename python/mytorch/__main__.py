@@ -1,8 +1,8 @@
-"""`python -m mytorch` says what this build has, and what it uses on this machine."""
+"""`python -m mytorch` runs a PyTorch program, or without one, describes this build."""
 
-import argparse
+import sys
 
-from mytorch.__config__ import show
+from mytorch._alias.launch import main
 
-argparse.ArgumentParser(prog="python -m mytorch", description=__doc__).parse_args()
-print(show().rstrip())
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,15 +1,21 @@
-"""The parts of PyTorch that mytorch does not have yet. Delete a name here when you build it."""
+"""The parts of PyTorch that mytorch does not have yet. Delete a name here when you build it.
+
+These are absent. `_placeholders` has those that must exist, because libraries import them.
+"""
+
+import importlib
+import sys
+from typing import Any
 
 NAMES = {
     "mytorch": """
-        ao compile compiler distributed export futures fx hub jit library masked multiprocessing
-        nested onnx ops package quantization quasirandom sparse vmap
-        from_dlpack to_dlpack lobpcg sparse_coo_tensor sparse_csr_tensor
+        futures masked nested package quantization quasirandom sparse vmap
+        lobpcg sparse_coo_tensor sparse_csr_tensor
         quantize_per_tensor quantize_per_channel dequantize qint8 quint8 qint32
         batch_norm_stats batch_norm_elemt batch_norm_gather_stats_with_counts
         batch_norm_backward_elemt batch_norm_backward_reduce
     """,
-    "mytorch.nn": "DataParallel SyncBatchNorm intrinsic parallel qat quantizable quantized",
+    "mytorch.nn": "intrinsic qat quantizable quantized",
     "mytorch.nn.functional": "scaled_grouped_mm scaled_mm",
     "mytorch.func": "functionalize linearize rearrange replace_all_batch_norm_modules_ vmap",
     "mytorch.autograd": "set_multithreading_enabled",
@@ -29,9 +35,45 @@ def message(feature: str) -> str:
     return f"mytorch does not have {feature} yet. docs/compatibility.md lists what it has."
 
 
+def lacks(name: str) -> str:
+    return f"mytorch, which is standing in for PyTorch, lacks {name}"
+
+
 def attribute_error(module: str, name: str) -> AttributeError:
     """What a module's `__getattr__` raises for a name that it lacks."""
-    if name in NAMES[module].split():
+    if name in NAMES.get(module, "").split():
         # With a name but no object, Python does not suggest a similar spelling.
         return NotYetError(message(f"{module}.{name}".removeprefix("mytorch.")), name=name)
-    return AttributeError(f"module '{module}' has no attribute '{name}'")
+    text = f"module '{module}' has no attribute '{name}'"
+    if sys.modules.get("torch") is sys.modules["mytorch"]:
+        text += f": {lacks(module.removeprefix('my'))}.{name}"
+    return AttributeError(text)
+
+
+def find(module: str, name: str) -> Any:
+    """For a module's `__getattr__`: imports a submodule, or makes a placeholder, or raises."""
+    if not name.isidentifier() or name in ("__main__", "__path__", "__file__"):
+        raise attribute_error(module, name)
+    path = f"{module}.{name}"
+    try:
+        return importlib.import_module(path)
+    except ModuleNotFoundError as error:
+        if error.name != path:
+            raise
+    placeholders = importlib.import_module("mytorch._placeholders")
+    if name in placeholders.entries(module):
+        return placeholders.attribute(module, name)
+    raise attribute_error(module, name)
+
+
+class _PlaceholderFinder:
+    """Comes last, so it is asked only for modules that have no file."""
+
+    @staticmethod
+    def find_spec(name: str, path: Any = None, target: Any = None) -> Any:
+        if not name.startswith("mytorch."):
+            return None
+        return importlib.import_module("mytorch._placeholders").find_spec(name)
+
+
+sys.meta_path.append(_PlaceholderFinder())

@@ -31,13 +31,7 @@ def __getattr__(name: str) -> _Any:
     """Imports a submodule, or a name of `_LAZY_NAMES`, when it is first used."""
     if name in _LAZY_NAMES:
         return getattr(_importlib.import_module(_LAZY_NAMES[name], __name__), name)
-    try:
-        if name.isidentifier():
-            return _importlib.import_module(f"{__name__}.{name}")
-    except ModuleNotFoundError as error:
-        if error.name != f"{__name__}.{name}":
-            raise
-    raise _not_yet.attribute_error(__name__, name)
+    return _not_yet.find(__name__, name)
 
 
 def __dir__() -> list[str]:

@@ -2,10 +2,17 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
+from typing import Any
 
+from mytorch import _not_yet
 from mytorch.backends.cuda import SDPBackend, sdp_kernel
 
 __all__ = ["SDPBackend", "sdpa_kernel"]
+__path__: list[str] = []  # a package, so that the placeholder `flex_attention` can be imported
+
+
+def __getattr__(name: str) -> Any:
+    return _not_yet.find(__name__, name)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,155 @@
+"""PLACEHOLDERS: names that libraries import, for features that mytorch does not have yet.
+
+Each can be imported, subclassed and given to `isinstance`. Calling one raises NotImplementedError.
+A name marked `=` has a simple true answer while its feature is absent, and is in `_answers.py`.
+A real module or attribute hides its entry here: delete the entry when you build it.
+"""
+
+import importlib
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any, NoReturn
+
+from mytorch import _C, _not_yet
+
+# By module, below `mytorch`. `x>module` is the same object as that module's x. Capitals make a
+# class, and `*` a class derived from `nn.Module`.
+NAMES = {
+    "": """
+        =compile PyTorchFileReader ScriptModule>jit ScriptFunction>jit
+        =float8_e4m3fnuz =float8_e5m2fnuz =float8_e8m0fnu =float4_e2m1fn_x2
+    """,
+    "_C": """
+        =_TensorMeta =_log_api_usage_once =_get_tracing_state =_get_accelerator
+        =DispatchKey =DispatchKeySet _ExcludeDispatchKeyGuard Graph Value
+    """,
+    "_dynamo": """
+        OptimizedModule>_dynamo.eval_frame =allow_in_graph =assume_constant_result =disable =reset
+        =is_compiling =is_dynamo_supported =graph_break =mark_dynamic =maybe_mark_dynamic
+        =mark_static =mark_static_address explain export optimize
+    """,
+    "_dynamo._trace_wrapped_higher_order_op": "TransformGetItemToIndex",
+    "_dynamo.config": "",
+    "_dynamo.eval_frame": "*OptimizedModule",
+    "_dynamo.utils": "=is_compile_supported",
+    "_inductor": "",
+    "_inductor.config": "",
+    "_jit_internal": "=is_scripting =Final =ignore =unused =export",
+    "_subclasses": "FakeTensor>_subclasses.fake_tensor FakeTensorMode>_subclasses.fake_tensor",
+    "_subclasses.fake_tensor": "FakeTensor FakeTensorMode =is_fake",
+    "ao": "",
+    "ao.quantization": """
+        *QuantStub *DeQuantStub QConfig convert fuse_modules fuse_modules_qat prepare prepare_qat
+        get_default_qconfig get_default_qat_qconfig quantize_dynamic
+    """,
+    "compiler": """
+        =compile =allow_in_graph =assume_constant_result =disable =reset =is_compiling
+        =is_dynamo_compiling =is_exporting =cudagraph_mark_step_begin
+    """,
+    "distributed": """
+        =is_available =is_initialized =is_torchelastic_launched =is_gloo_available
+        =is_mpi_available =is_nccl_available ProcessGroup ReduceOp =group
+        DeviceMesh>distributed.device_mesh init_process_group destroy_process_group new_group
+        get_backend get_rank get_world_size barrier broadcast broadcast_object_list reduce
+        all_reduce all_gather all_gather_object all_gather_into_tensor gather scatter send recv
+    """,
+    "distributed._composable": "",
+    "distributed._composable.fsdp": "fully_shard>distributed.fsdp",
+    "distributed.algorithms": "",
+    "distributed.algorithms.join": "Join Joinable JoinHook",
+    "distributed.constants": "=default_pg_timeout",
+    "distributed.device_mesh": "DeviceMesh init_device_mesh",
+    "distributed.fsdp": """
+        CPUOffloadPolicy MixedPrecisionPolicy FSDPModule fully_shard
+        FullyShardedDataParallel>distributed.fsdp.fully_sharded_data_parallel
+    """,
+    "distributed.fsdp.fully_sharded_data_parallel": "*FullyShardedDataParallel",
+    "distributed.tensor": """
+        DTensor distribute_tensor Partial>distributed.tensor.placement_types
+        Replicate>distributed.tensor.placement_types Shard>distributed.tensor.placement_types
+    """,
+    "distributed.tensor._utils": "compute_local_shape_and_global_offset",
+    "distributed.tensor.placement_types": "Partial Placement Replicate Shard _StridedShard",
+    "export": "Dim ExportedProgram export load save",
+    "jit": """
+        =script =is_scripting =is_tracing =ignore =unused =export =interface =annotate =Final
+        =script_if_tracing =_script_if_tracing =_overload =_overload_method
+        *ScriptModule *RecursiveScriptModule ScriptFunction trace trace_module freeze save load
+    """,
+    "jit.annotations": """
+        =Any =Dict =List =Optional =Tuple =BroadcastingList1 =BroadcastingList2 =BroadcastingList3
+    """,
+    "nn": "DataParallel>nn.parallel *SyncBatchNorm",
+    "nn.attention.flex_attention": """
+        AuxRequest BlockMask =_DEFAULT_SPARSE_BLOCK_SIZE and_masks or_masks create_block_mask
+        flex_attention
+    """,
+    "nn.parallel": "*DataParallel DistributedDataParallel>nn.parallel.distributed data_parallel",
+    "nn.parallel.distributed": "*DistributedDataParallel",
+    "onnx": "=is_in_onnx_export =register_custom_op_symbolic export",
+    "onnx.symbolic_helper": "=parse_args",
+    "onnx.symbolic_opset11": "",
+    "utils._python_dispatch": "TorchDispatchMode =is_traceable_wrapper_subclass",
+}
+
+
+def entries(module: str) -> dict[str, str]:
+    """The entries of a module, given by its full name, under their plain names."""
+    listed = NAMES.get(module.partition(".")[2], "").split()
+    return {entry.lstrip("=*").partition(">")[0]: entry for entry in listed}
+
+
+class _Absent(type):
+    def __getattr__(cls, name: str) -> NoReturn:
+        feature = f"{cls.__module__}.{cls.__name__}".partition(".")[2]
+        raise _not_yet.NotYetError(_not_yet.message(f"{feature}.{name}"), name=name)
+
+
+def _make(module: str, name: str, is_layer: bool) -> Any:
+    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
+        raise NotImplementedError(_not_yet.message(f"{module}.{name}".removeprefix("mytorch.")))
+
+    if name.lstrip("_")[0].islower():
+        refuse.__module__, refuse.__name__, refuse.__qualname__ = module, name, name
+        return refuse
+    bases = (importlib.import_module("mytorch.nn").Module,) if is_layer else ()
+    return _Absent(name, bases, {"__module__": module, "__new__": refuse})
+
+
+def attribute(module: str, name: str) -> Any:
+    """Makes a name that `entries` lists, and sets it on its module."""
+    entry = entries(module)[name]
+    if entry.startswith("="):
+        value = getattr(importlib.import_module("._answers", __name__), name)
+    elif ">" in entry:
+        value = getattr(importlib.import_module(f"mytorch.{entry.partition('>')[2]}"), name)
+    else:
+        value = _make(module, name, entry.startswith("*"))
+    return vars(importlib.import_module(module)).setdefault(name, value)
+
+
+def add_to_extension() -> None:
+    """Only for the alias, since Python reads all of a module's names more slowly from then on."""
+    vars(_C)["__getattr__"] = lambda name: _not_yet.find(_C.__name__, name)
+
+
+class _Loader:
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        path = module.__name__
+        vars(module).update(
+            __doc__="A placeholder: mytorch does not have this feature yet.",
+            __getattr__=lambda name: _not_yet.find(path, name),
+            __dir__=lambda: sorted({*vars(module), *entries(path)}),
+        )
+
+
+def has_module(module: str) -> bool:
+    return module.partition(".")[2] in NAMES
+
+
+def find_spec(module: str) -> ModuleSpec | None:
+    loader: Any = _Loader()
+    return ModuleSpec(module, loader, is_package=True) if has_module(module) else None

@@ -1,0 +1,132 @@
+"""The placeholders that have a true answer while nothing compiles, traces or communicates."""
+
+import datetime
+import enum
+import os
+import typing
+import warnings
+from collections.abc import Callable
+from types import FunctionType
+from typing import NoReturn, TypeVar
+
+import mytorch
+from mytorch import _not_yet
+
+_T = TypeVar("_T")
+
+
+def _no(*subject: object) -> bool:
+    return False
+
+
+is_scripting = is_tracing = is_compiling = is_dynamo_compiling = is_exporting = _no
+is_in_onnx_export = is_compile_supported = is_dynamo_supported = _no
+is_fake = is_traceable_wrapper_subclass = _no
+is_available = is_initialized = is_gloo_available = is_mpi_available = is_nccl_available = _no
+
+
+def is_torchelastic_launched() -> bool:
+    return "TORCHELASTIC_RUN_ID" in os.environ
+
+
+def _advice(*args: object, **kwargs: object) -> None:
+    """Speaks to a compiler, a tracer, an exporter or a usage log. None is ever running."""
+
+
+reset = graph_break = cudagraph_mark_step_begin = _advice
+mark_dynamic = maybe_mark_dynamic = mark_static = mark_static_address = _advice
+register_custom_op_symbolic = _log_api_usage_once = _get_tracing_state = _advice
+
+
+def _mark(marked: _T) -> _T:
+    """Tells a compiler how to treat a function, which in eager mode runs as it is."""
+    return marked
+
+
+allow_in_graph = assume_constant_result = unused = export = interface = _mark
+script_if_tracing = _script_if_tracing = _overload = _overload_method = _mark
+
+
+def disable(
+    fn: typing.Any = None, recursive: bool = True, *, reason: str | None = None
+) -> typing.Any:
+    """Keeps a function from being compiled, as every function is."""
+    return _mark if fn is None else fn
+
+
+def ignore(drop: typing.Any = False, **kwargs: object) -> typing.Any:
+    """Leaves a function to Python, as every function is. It decorates with or without arguments."""
+    return _mark if isinstance(drop, bool) else drop
+
+
+def parse_args(*descriptors: str) -> Callable[[_T], _T]:
+    return _mark
+
+
+def annotate(the_type: object, the_value: _T) -> _T:
+    return the_value
+
+
+def compile(model: typing.Any = None, *, disable: bool = False, **options: object) -> typing.Any:
+    """Raises, unless compilation is turned off in one of the ways that PyTorch has."""
+    if disable or "1" in map(os.environ.get, ("TORCH_COMPILE_DISABLE", "TORCHDYNAMO_DISABLE")):
+        return _mark if model is None else model
+    raise NotImplementedError(
+        f"{_not_yet.message('compile')} Set TORCH_COMPILE_DISABLE=1 to run the program uncompiled."
+    )
+
+
+def script(obj: typing.Any, *args: object, **kwargs: object) -> typing.Any:
+    """Gives a function back with a warning, since libraries script theirs as they are imported."""
+    if os.environ.get("PYTORCH_JIT") == "0":
+        return obj
+    if not isinstance(obj, FunctionType):
+        raise NotImplementedError(
+            f"{_not_yet.message('jit.script')} Set PYTORCH_JIT=0 to run the program as Python."
+        )
+    warnings.warn("mytorch has no TorchScript: scripted functions run as Python", stacklevel=1)
+    return obj
+
+
+Any, Final, Optional = typing.Any, typing.Final, typing.Optional
+Dict, List, Tuple = dict, list, tuple
+BroadcastingList1 = BroadcastingList2 = BroadcastingList3 = list
+
+default_pg_timeout = datetime.timedelta(minutes=30)
+_DEFAULT_SPARSE_BLOCK_SIZE = 128
+_TensorMeta = type(mytorch.Tensor)
+
+
+class group:
+    WORLD = None  # until a process group is initialised
+
+
+def _get_accelerator() -> mytorch.device:
+    return mytorch.accelerator.current_accelerator() or mytorch.device("cpu")
+
+
+DispatchKey = enum.Enum(
+    "DispatchKey", "CPU CUDA Meta Autograd AutocastCPU AutocastCUDA AutocastXPU"
+)
+
+
+def DispatchKeySet(key: DispatchKey) -> frozenset[DispatchKey]:
+    return frozenset({key})
+
+
+class _AbsentDType:
+    """Serves as a key in libraries' tables. No tensor has it."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __repr__(self) -> str:
+        return f"torch.{self._name}"
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise _not_yet.NotYetError(_not_yet.message(vars(self).get("_name", "")), name=name)
+
+
+float8_e4m3fnuz, float8_e5m2fnuz, float8_e8m0fnu, float4_e2m1fn_x2 = map(
+    _AbsentDType, ("float8_e4m3fnuz", "float8_e5m2fnuz", "float8_e8m0fnu", "float4_e2m1fn_x2")
+)

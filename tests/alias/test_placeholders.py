@@ -1,0 +1,59 @@
+"""A name that exists ahead of its feature answers truly or raises."""
+
+import importlib
+
+import pytest
+
+import mytorch
+from mytorch import _placeholders
+
+
+@pytest.mark.parametrize("path", [path for path in _placeholders.NAMES if path != "_C"])
+def test_each_can_be_imported_and_none_pretends(path):
+    module = importlib.import_module(f"mytorch.{path}".rstrip("."))
+    for name, entry in _placeholders.entries(module.__name__).items():
+        value = getattr(module, name)
+        assert value is getattr(module, name)
+        if entry.startswith("="):
+            continue
+        if isinstance(value, type):
+            assert not isinstance(mytorch.nn.ReLU(), value)
+            value = type("Derived", (value,), {})
+        with pytest.raises(NotImplementedError, match=f"{name} yet"):
+            value(1)
+    assert not hasattr(module, "misspelt")
+
+
+def test_probes_say_that_nothing_is_running():
+    assert mytorch.jit.is_scripting() is mytorch.jit.is_tracing() is False
+    assert mytorch.compiler.is_compiling() is mytorch.onnx.is_in_onnx_export() is False
+    assert mytorch.distributed.is_available() is mytorch.distributed.is_initialized() is False
+
+
+def test_marks_for_a_compiler_leave_the_function():
+    jit, compiler = mytorch.jit, mytorch.compiler
+    marks = (jit.ignore, jit.ignore(), jit.ignore(drop=True), jit.unused, jit.export)
+    for mark in (*marks, compiler.disable, compiler.disable(recursive=False)):
+        assert mark(abs) is abs
+
+
+def test_compile_raises_unless_it_is_turned_off(monkeypatch):
+    layer = mytorch.nn.ReLU()
+    with pytest.raises(NotImplementedError, match="TORCH_COMPILE_DISABLE=1"):
+        mytorch.compile(layer)
+    assert mytorch.compile(layer, disable=True) is layer
+    monkeypatch.setenv("TORCH_COMPILE_DISABLE", "1")
+    assert mytorch.compile(mode="max-autotune")(layer) is layer
+
+
+def test_script_warns_for_a_function_and_raises_for_a_module(monkeypatch):
+    def double(x):
+        return 2 * x
+
+    layer = mytorch.nn.ReLU()
+    with pytest.warns(UserWarning, match="run as Python"):
+        assert mytorch.jit.script(double) is double
+    with pytest.raises(NotImplementedError, match="PYTORCH_JIT=0"):
+        mytorch.jit.script(layer)
+    monkeypatch.setenv("PYTORCH_JIT", "0")
+    assert mytorch.jit.script(layer) is layer
