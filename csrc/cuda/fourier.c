@@ -1,4 +1,4 @@
-// Fourier transforms on cuFFT. The CPU's are NumPy's, so this kernel has no twin there.
+// Fourier transforms on cuFFT. The CPU's take other routes, so this kernel has no twin there.
 #include "generated/cuda/fourier.h"
 
 #include "cuda/api/cufft.h"

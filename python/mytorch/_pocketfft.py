@@ -1,4 +1,4 @@
-"""The CPU's Fourier transforms, which are NumPy's. csrc/ops/spectral/transforms.c calls this."""
+"""The CPU's general Fourier transforms, NumPy's. csrc/ops/spectral/transforms.c calls this."""
 
 from typing import Literal
 

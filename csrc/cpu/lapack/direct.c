@@ -44,6 +44,9 @@ KERNEL(lu_factor, Out a, Out pivots, Out info) {
 
 static int qr_step(const LapackJob *job, int64_t i) {
     In a = job->a;
+    if (is_small(a))
+        return SMALL(qr, a)(matrix_at(a, i), matrix_rows(a), matrix_columns(a),
+                            vector_at(job->values, i));
     return lapack.geqrf[precision_of(a)](COLUMN_MAJOR, matrix_rows(a), matrix_columns(a),
                                          matrix_at(a, i), matrix_rows(a),
                                          vector_at(job->values, i));
@@ -56,6 +59,9 @@ KERNEL(qr_factor, Out a, Out tau) {
 
 static int expand_step(const LapackJob *job, int64_t i) {
     In a = job->a;
+    if (is_small(a))
+        return SMALL(expand, a)(matrix_at(a, i), matrix_rows(a), matrix_columns(a),
+                                vector_length(job->values), vector_at(job->values, i));
     return lapack.orgqr[precision_of(a)](COLUMN_MAJOR, matrix_rows(a), matrix_columns(a),
                                          vector_length(job->values), matrix_at(a, i),
                                          matrix_rows(a), vector_at(job->values, i));

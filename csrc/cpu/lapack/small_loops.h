@@ -64,3 +64,48 @@ static void PASTE(small_substitute_, real)(const void *triangle, void *sides, in
         }
     }
 }
+
+// Reflects the columns after `j` in the Householder vector that column `j` holds.
+static void PASTE(small_reflect_, real)(real *a, int64_t m, int64_t n, int64_t j, real tau) {
+    const real *vector = a + j * m;
+    for (real *column = a + (j + 1) * m; tau != 0 && column < a + n * m; column += m) {
+        real along = column[j];
+        for (int64_t i = j + 1; i < m; i++)
+            along += vector[i] * column[i];
+        column[j] -= tau * along;
+        for (int64_t i = j + 1; i < m; i++)
+            column[i] -= tau * along * vector[i];
+    }
+}
+
+static int PASTE(small_qr_, real)(void *matrix, int64_t m, int64_t n, void *scales) {
+    real *a = matrix, *tau = scales;
+    for (int64_t j = 0; j < min_int(m, n); j++) {
+        real *column = a + j * m;
+        double below = 0, first = column[j];
+        for (int64_t i = j + 1; i < m; i++)
+            below = hypot(below, (double)column[i]);
+        tau[j] = 0;
+        if (below == 0)
+            continue;
+        double diagonal = -copysign(hypot(first, below), first);
+        tau[j] = (real)((diagonal - first) / diagonal);
+        column[j] = (real)diagonal;
+        for (int64_t i = j + 1; i < m; i++)
+            column[i] = (real)(column[i] / (first - diagonal));
+        PASTE(small_reflect_, real)(a, m, n, j, tau[j]);
+    }
+    return 0;
+}
+
+static int PASTE(small_expand_, real)(void *matrix, int64_t m, int64_t n, int64_t count,
+                                      const void *scales) {
+    real *a = matrix;
+    for (int64_t j = n - 1; j >= 0; j--) {
+        real tau = j < count ? ((const real *)scales)[j] : 0, *column = a + j * m;
+        PASTE(small_reflect_, real)(a, m, n, j, tau);
+        for (int64_t i = 0; i < m; i++)
+            column[i] = i == j ? 1 - tau : i > j && j < count ? -tau * column[i] : 0;
+    }
+    return 0;
+}
