@@ -25,6 +25,7 @@ INPUTS = {
     "volume": "randn(2, 32, 16, 16, 16)", "grid": "rand(8, 32, 32, 2) * 2 - 1",
     "grid3": "rand(2, 16, 16, 16, 3) * 2 - 1", "theta": "randn(128, 2, 3)",
     "k1": "randn(32, 32, 3)", "k2": "randn(32, 32, 3, 3)", "k3": "randn(32, 32, 3, 3, 3)",
+    "state": "randn(16, 32)", "gates": "randn(128, 32) / 8",
     "batch": "randn(64, 64, 64)", "patches": "randn(8, 36, 900)",
     "m": "randn(128, 128)", "n": "randn(128, 128)", "spd": "m @ m.T / 128 + eye(128)",
     "lower": "linalg.cholesky(spd)", "pivots": "arange(1, 129, dtype=int32)", "tau": "rand(128)",
@@ -147,7 +148,7 @@ empty_permuted((9,), (0,))
 randint(100, (500, 512)); randint_like(i, 100); normal(x, p); multinomial(p, 1)
 multinomial(p, 9, True)
 bernoulli_ cauchy_ exponential_ log_normal_ normal_ random_ uniform_: scratch.@()
-scratch.geometric_(0.3)
+scratch.geometric_(0.3); poisson(wide); binomial(degree, p)
 alpha_dropout feature_alpha_dropout feature_dropout native_dropout: @(image, 0.1, True)
 fft ifft fft2 ifft2 fftn ifftn irfft irfft2 irfftn hfft hfft2 hfftn: fft.@(c)
 rfft rfft2 rfftn ihfft ihfft2 ihfftn fftshift ifftshift: fft.@(x)
@@ -191,6 +192,11 @@ cosine_similarity pairwise_distance huber_loss kl_div poisson_nll_loss: F.@(x, p
 hinge_embedding_loss soft_margin_loss multilabel_soft_margin_loss: F.@(x, signs)
 F.gaussian_nll_loss(x, y, p); F.margin_ranking_loss(x, y, signs); F.triplet_margin_loss(x, y, z)
 F.cosine_embedding_loss(x, y, signs[:, 0]); F.multilabel_margin_loss(x[:16, :50], tags % 50 - 1)
+rnn_relu rnn_tanh: @(tbc[:50], state[None], [gates[:32]] * 2, False, 1, 0, False, False, False)
+gru(tbc[:50], state[None], [gates[:96], gates[:96]], False, 1, 0, False, False, False)
+lstm(tbc[:50], [state[None]] * 2, [gates, gates], False, 1, 0, False, False, False)
+rnn_relu_cell rnn_tanh_cell: @(state, state, gates[:32], gates[:32])
+gru_cell(state, state, gates[:96], gates[:96]); lstm_cell(state, [state, state], gates, gates)
 F.ctc_loss(line.permute(2, 0, 1), tags % 31 + 1, [500] * 16, [50] * 16)
 """
 
