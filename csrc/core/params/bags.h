@@ -34,6 +34,17 @@ INLINE void prefetch_chunk(const Bags *bags, const void *chunk, const int64_t *i
 #endif
 }
 
+// A copy of the statements for a whole chunk, in which `count` is a constant. Its arrays are its
+// own, and so stay in registers.
+#define WITH_COUNT(count, value, ...)                                                              \
+    if ((value) == BAG_CHUNK) {                                                                    \
+        const int count = BAG_CHUNK;                                                               \
+        __VA_ARGS__                                                                                \
+    } else {                                                                                       \
+        const int count = (int)(value);                                                            \
+        __VA_ARGS__                                                                                \
+    }
+
 // With a constant bound for a whole chunk, which then stays in registers.
 #define FOR_EACH_FEATURE(j, count, statement)                                                      \
     if ((count) == BAG_CHUNK)                                                                      \

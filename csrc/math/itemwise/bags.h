@@ -22,23 +22,26 @@ ITEMWISE(sum_bags, floating, real *out, const real *table, const real *shares,
          const int64_t *indices, const int64_t *offsets, Bags bags, bool mean) {
     int64_t begin, end;
     FAULT_IF(!open_bag(&bags, offsets, row, &begin, &end));
-    int count = (int)min_int(BAG_CHUNK, bags.width - column * BAG_CHUNK);
-    real sums[BAG_CHUNK] = {0};
-    int64_t size = 0;
-    for (int64_t i = begin; i < end; i++) {
-        FAULT_IF(indices[i] < 0 || indices[i] >= bags.vectors);
-        if (indices[i] == bags.padding)
-            continue;
-        const real *vector =
-            table + (bags.gathered ? i : indices[i]) * bags.width + column * BAG_CHUNK;
-        prefetch_chunk(&bags, table + column * BAG_CHUNK, indices, i, sizeof(real));
-        real share = shares ? shares[i] : 1;
-        FOR_EACH_FEATURE(j, count, sums[j] += share * vector[j]);
-        size++;
-    }
-    real divisor = mean && size ? (real)size : 1;
+    table += column * BAG_CHUNK;
     out += row * bags.width + column * BAG_CHUNK;
-    FOR_EACH_FEATURE(j, count, out[j] = sums[j] / divisor);
+    WITH_COUNT(count, min_int(BAG_CHUNK, bags.width - column * BAG_CHUNK), {
+        real sums[BAG_CHUNK] = {0};
+        int64_t size = 0;
+        for (int64_t i = begin; i < end; i++) {
+            FAULT_IF(indices[i] < 0 || indices[i] >= bags.vectors);
+            if (indices[i] == bags.padding)
+                continue;
+            const real *vector = table + (bags.gathered ? i : indices[i]) * bags.width;
+            prefetch_chunk(&bags, table, indices, i, sizeof(real));
+            real share = shares ? shares[i] : 1;
+            for (int j = 0; j < count; j++)
+                sums[j] += share * vector[j];
+            size++;
+        }
+        real divisor = mean && size ? (real)size : 1;
+        for (int j = 0; j < count; j++)
+            out[j] = sums[j] / divisor;
+    })
 }
 
 // The same grid. For each feature, the index that has its greatest value, or -1 in an empty bag.
