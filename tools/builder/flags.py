@@ -16,7 +16,7 @@ _COMMON = """-std=gnu11 -fPIC -fvisibility=hidden -fno-plt -fopenmp -fwrapv -fno
 _AVX2 = "-mavx2 -mfma -mf16c".split()
 _AVX512 = [*_AVX2, *"-mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512".split()]
 _SANITIZE = """-fsanitize=address,undefined -fno-sanitize-recover=undefined
-    -fno-omit-frame-pointer -g""".split()
+    -fno-omit-frame-pointer -g1""".split()
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,12 @@ def _isas() -> dict[str, list[str]]:
     return {**isas, "avx2": _AVX2, "avx512": _AVX512} if platform.machine() == "x86_64" else isas
 
 
+def _unchecked(isa: str) -> list[str]:
+    """Instrumenting code that this processor cannot run would only slow a sanitized build."""
+    idle = _switch("MYTORCH_SANITIZE") and isa == "avx512"
+    return ["-fno-sanitize=all"] * (idle and "avx512f" not in Path("/proc/cpuinfo").read_text())
+
+
 def _library_flags(source: Path, libraries: dict[str, Library]) -> list[str]:
     """Only the files that use a library get its path, which differs in each isolated build."""
     text, flags = source.read_text("utf-8"), []
@@ -83,6 +89,6 @@ def units(source: Path, libraries: dict[str, Library]) -> list[Unit]:
     if "vector" not in source.parts:
         return [Unit(source, None, tuple(flags))]
     return [
-        Unit(source, isa, (*flags, f"-DISA_SUFFIX=_{isa}", *extra))
+        Unit(source, isa, (*flags, f"-DISA_SUFFIX=_{isa}", *extra, *_unchecked(isa)))
         for isa, extra in _isas().items()
     ]
