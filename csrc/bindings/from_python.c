@@ -2,6 +2,7 @@
 #include "generated/bindings/from_python.h"
 
 #include "bindings/parser.h"
+#include "tensor/attribute.h"
 
 // A tensor inside a sequence counts as one number.
 static bool is_nested(PyObject *object) {
@@ -148,11 +149,28 @@ static Tensor *from_nested(PyObject *data, DType dtype) {
     return RETAIN(result);
 }
 
+// A tensor on the memory of another library's CUDA array, or None for any other object.
+static PyObject *from_cuda_array(PyObject *data) {
+    if (PyList_Check(data) || PyTuple_Check(data) || PyFloat_Check(data) || PyLong_Check(data))
+        Py_RETURN_NONE;
+    OWNED PyObject *interface = attribute_of(data, "__cuda_array_interface__");
+    if (!interface) {
+        TRY(PyErr_ExceptionMatches(PyExc_AttributeError));
+        PyErr_Clear();
+        Py_RETURN_NONE;
+    }
+    OWNED PyObject *module = TRY(PyImport_ImportModule("mytorch.cuda._exchange"));
+    return PyObject_CallMethod(module, "tensor_on", "OO", data, interface);
+}
+
 Tensor *tensor_from_data(PyObject *data, DType dtype, Device device, bool copy) {
     if (is_tensor(data))
         return mt_to((Tensor *)data, device_or(device, thread_state.default_device), dtype, false,
                      copy, FORMAT_PRESERVE);
     bool shared = is_numpy_array(data);
+    OWNED PyObject *on_gpu = shared ? NULL : TRY(from_cuda_array(data));
+    if (on_gpu && is_tensor(on_gpu))
+        return tensor_from_data(on_gpu, dtype, device, copy);
     OWNED Tensor *source = TRY(shared ? tensor_from_numpy(data, true) : from_nested(data, dtype));
     return mt_to(source, device_or_default(device), dtype, false, copy && shared, FORMAT_PRESERVE);
 }

@@ -1,8 +1,6 @@
 // The base of UntypedStorage, and tensors over storages and foreign buffers.
 #include "generated/bindings/storage.h"
 
-#include <sys/mman.h>
-
 #include "autograd/history.h"
 #include "bindings/parser.h"
 
@@ -15,8 +13,6 @@
  *     def data_ptr(self) -> builtins.int: ...
  *     def resizable(self) -> builtins.bool: ...
  *     def resize_(self, nbytes: builtins.int) -> Any: ...
- *     def share_memory_(self) -> Any: ...
- *     def is_shared(self) -> builtins.bool: ...
  */
 
 typedef struct {
@@ -89,34 +85,6 @@ static PyObject *resize_(PyObject *self, PyObject *argument) {
     return status == STATUS_OK ? Py_NewRef(self) : fail_status(status, NULL);
 }
 
-static void unmap(void *data, int64_t size, void *context UNUSED) {
-    munmap(data, max_int(size, 1));
-}
-
-static PyObject *is_shared(PyObject *self, PyObject *unused UNUSED) {
-    return PyBool_FromLong(storage_of(self)->deleter == unmap ||
-                           storage_of(self)->device.type == DEVICE_CUDA);
-}
-
-static PyObject *share_memory_(PyObject *self, PyObject *unused UNUSED) {
-    Storage *storage = storage_of(self);
-    if (storage->device.type != DEVICE_CPU || storage->deleter == unmap)
-        return Py_NewRef(self);
-    void *shared = mmap(NULL, max_int(storage->nbytes, 1), PROT_READ | PROT_WRITE,
-                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (shared == MAP_FAILED)
-        return fail_status(out_of_memory(storage->nbytes), "share_memory_");
-    if (storage->nbytes)
-        memcpy(shared, storage_data(storage), storage->nbytes);
-    Status status = storage_replace_data(storage, shared, unmap, NULL);
-    if (status != STATUS_OK) {
-        unmap(shared, storage->nbytes, NULL);
-        return fail_status(status, "share_memory_");
-    }
-    storage->resizable = storage->read_only = false;
-    return Py_NewRef(self);
-}
-
 static PyObject *get_device(PyObject *self, void *unused UNUSED) {
     return device_object(storage_of(self)->device);
 }
@@ -154,9 +122,6 @@ static PyTypeObject StorageBaseType = {
             {"data_ptr", data_ptr, METH_NOARGS, NULL},
             {"resizable", resizable, METH_NOARGS, NULL},
             {"resize_", resize_, METH_O, "Sets the number of bytes, and keeps the leading ones."},
-            {"share_memory_", share_memory_, METH_NOARGS,
-             "Moves the bytes to memory that forked children share."},
-            {"is_shared", is_shared, METH_NOARGS, NULL},
             {0},
         },
     .tp_getset = (PyGetSetDef[]){{.name = "device", .get = get_device}, {0}},

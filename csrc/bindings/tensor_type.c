@@ -1,6 +1,7 @@
 // The class TensorBase, and its registration of mytorch.Tensor.
 #include "generated/bindings/tensor_type.h"
 
+#include "bindings/exchange/foreign.h"
 #include "bindings/indexing.h"
 #include "bindings/overrides.h"
 
@@ -10,6 +11,7 @@
  * def __index__(self) -> builtins.int: ...
  * def __float__(self) -> builtins.float: ...
  * def __len__(self) -> builtins.int: ...
+ * def __buffer__(self, flags: builtins.int, /) -> memoryview: ...
  */
 
 static PyObject *read_number(PyObject *self, const char *slot) {
@@ -92,6 +94,7 @@ PyTypeObject TensorBaseType = {
     .tp_clear = tensor_clear,
     .tp_as_number = &number_slots,
     .tp_as_mapping = &mapping_slots,
+    .tp_as_buffer = &tensor_buffer_slots,
     .tp_richcompare = compare_slot,
     .tp_hash = hash,
     .tp_getset = tensor_properties,

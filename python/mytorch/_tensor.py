@@ -9,6 +9,7 @@ from mytorch import _C
 
 if TYPE_CHECKING:
     import mytorch._rare_methods
+    import mytorch.utils.dlpack
 
 
 class Tensor(_C.TensorBase):
@@ -104,6 +105,35 @@ class Tensor(_C.TensorBase):
     ) -> "Tensor":
         return mytorch.from_numpy(array)
 
+    def __bytes__(self) -> bytes:
+        """As for a number or a list. The memory itself is `bytes(memoryview(tensor))`."""
+        try:
+            return bytes(self.__index__())
+        except TypeError:
+            return bytes(map(Tensor.__index__, self))
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = -1,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """A capsule that lends this memory. The consumer's `stream` waits for the current one."""
+        return mytorch.utils.dlpack._export(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return mytorch.utils.dlpack._device_of(self)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        if not self.is_cuda:
+            raise AttributeError(f"Can't get __cuda_array_interface__ on a {self.device} tensor")
+        from mytorch.cuda import _exchange
+
+        return _exchange.describe(self)
+
     def type(self, dtype: Any = None, non_blocking: bool = False, **options: Any) -> Any:
         """The name of this tensor's type, such as 'torch.FloatTensor', or a conversion to one."""
         if dtype is None:
@@ -192,7 +222,7 @@ class Tensor(_C.TensorBase):
         return self
 
     def share_memory_(self) -> "Tensor":
-        """Moves the data to memory that forked children share."""
+        """Moves the data to memory that other processes can share."""
         self.untyped_storage().share_memory_()
         return self
 

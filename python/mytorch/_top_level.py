@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import mytorch
+from mytorch import _C
 from mytorch._C import DisableTorchFunction, DisableTorchFunctionSubclass, Size, _functions
 from mytorch._C import contiguous_format as legacy_contiguous_format
 from mytorch._tensor import Tensor
@@ -53,7 +54,9 @@ def typename(obj: Any, /) -> str:
 
 
 def _assert(condition: Any, message: str) -> None:
-    if not condition:
+    if _C._has_torch_function((condition,)):
+        _C._handle_torch_function(_assert, (condition,), (condition, message), {})
+    elif not condition:
         raise AssertionError(message)
 
 
@@ -71,6 +74,10 @@ def asarray(
             mytorch.as_tensor(obj, device=getattr(obj, "device", "cpu")),
             hasattr(obj, "__len__"),
         )
+    elif hasattr(obj, "__cuda_array_interface__"):
+        source, shares = mytorch.as_tensor(obj), True
+    elif type(obj).__name__ == "PyCapsule":
+        source, shares = _C._from_dlpack(obj, copy is not False), True
     elif is_storage(obj) or _is_buffer(obj):
         source, shares = mytorch.frombuffer(obj, dtype=dtype or mytorch.get_default_dtype()), True
     else:
@@ -168,6 +175,9 @@ def while_loop(
 
 def broadcast_shapes(*shapes: int | Sequence[int]) -> Size:
     """The shape that tensors of these shapes broadcast to."""
+    if _C._has_torch_function(shapes):
+        result: Any = _C._handle_torch_function(broadcast_shapes, shapes, shapes, {})
+        return result
     lists = [Size([shape] if isinstance(shape, int) else shape) for shape in shapes]
     if any(size < 0 for shape in lists for size in shape):
         raise ValueError(f"cannot broadcast a dimension with negative length: {shapes}")

@@ -35,10 +35,35 @@ class UntypedStorage(_C.StorageBase):
                 os.ftruncate(descriptor, nbytes)
             if nbytes == 0:
                 return UntypedStorage()
-            access = mmap.ACCESS_WRITE if shared else mmap.ACCESS_COPY
-            return _over_buffer(mmap.mmap(descriptor, nbytes, access=access))
+            if shared:
+                return mytorch._shared_memory.map_file(os.dup(descriptor), nbytes)
+            return _over_buffer(mmap.mmap(descriptor, nbytes, access=mmap.ACCESS_COPY))
         finally:
             os.close(descriptor)
+
+    def share_memory_(self) -> "UntypedStorage":
+        """Moves the bytes to memory that other processes can share, if they are on the CPU."""
+        if self.device.type == "cpu" and not mytorch._shared_memory.move(self):
+            raise RuntimeError(
+                "share_memory_: cannot move a storage while an array or a running operator uses it"
+            )
+        return self
+
+    def is_shared(self) -> bool:
+        return self.is_cuda or self._descriptor() >= 0
+
+    def _descriptor(self) -> int:
+        """That of the shared file which it maps, or -1."""
+        with _C.DisableTorchFunction():
+            return _C._shared_descriptor(self._elements())
+
+    @property
+    def filename(self) -> str | None:
+        """The path of the file that `from_file` mapped with `shared`."""
+        descriptor = self._descriptor()
+        if descriptor < 0 or not os.fstat(descriptor).st_nlink:
+            return None
+        return os.readlink(f"/proc/self/fd/{descriptor}")
 
     def _elements(self, dtype: _C.dtype = mytorch.uint8) -> Tensor:
         return _C._tensor_on_storage(self, dtype, 0, (self.nbytes() // dtype.itemsize,))

@@ -105,7 +105,7 @@ def test_declarations_match_nvidias(header):
     assert disagreements(text) == ""
 
 
-@pytest.mark.parametrize("header", [name for name in HEADERS if name != "driver.h"])
+@pytest.mark.parametrize("header", [name for name in HEADERS if not name.startswith("driver")])
 def test_symbols_are_exported(header):
     """The driver's library comes with no wheel: its names are checked against cuda.h alone."""
     text, exported = (API / header).read_text(), set()

@@ -163,3 +163,11 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr *mapped, void *pointer, unsigned 
     REQUIRE(flags == 0 && owner_of((uintptr_t)pointer, 1) == PINNED, CUDA_ERROR_INVALID_VALUE);
     return *mapped = (uintptr_t)pointer, CUDA_SUCCESS;
 }
+
+CUresult cuPointerGetAttribute(void *answer, CUpointer_attribute attribute, CUdeviceptr pointer) {
+    ENTER_CONTEXT();
+    int owner = owner_of(pointer, 1);
+    REQUIRE(attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CUDA_ERROR_INVALID_VALUE);
+    REQUIRE(owner >= 0 || owner == PINNED, CUDA_ERROR_INVALID_VALUE);
+    return *(int *)answer = owner == PINNED ? current_device() : owner, CUDA_SUCCESS;
+}
