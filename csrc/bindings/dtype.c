@@ -37,6 +37,10 @@ Match match_dtype(PyObject *object, DType *dtype) {
              : type == &PyBool_Type        ? DTYPE_BOOL
              : type == &PyComplex_Type     ? DTYPE_COMPLEX128
                                            : DTYPE_NONE;
+    if (!*dtype && strcmp(Py_TYPE(object)->tp_name, "_AbsentDType") == 0) { // see _placeholders
+        PyErr_Format(PyExc_NotImplementedError, "mytorch does not have %R yet", object);
+        return MATCH_ERROR;
+    }
     return *dtype ? MATCH_YES : MATCH_NO;
 }
 

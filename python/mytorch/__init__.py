@@ -70,6 +70,13 @@ _LAZY_NAMES: dict[str, str] = {
     },
     "set_printoptions": "._printing",
     **dict.fromkeys(("from_dlpack", "to_dlpack"), ".utils.dlpack"),
+    **{
+        f"_check{kind}": "._internals"
+        for kind in ("", "_index", "_value", "_type", "_not_implemented", "_with")
+    },
+    **dict.fromkeys(
+        ("_check_tensor_all", "_check_tensor_all_with", "_softmax_backward_data"), "._internals"
+    ),
     "install_as_torch": "._alias",
 }
 

@@ -145,7 +145,7 @@ def _details(tensor: Tensor) -> Iterator[str]:
 
 
 def tensor_text(tensor: Tensor, contents: str | None = None) -> str:
-    plain = type(tensor) is Tensor or type(tensor).__module__ == "mytorch.nn.parameter"
+    plain = type(tensor) is Tensor or type(tensor).__module__.endswith("torch.nn.parameter")
     text = "tensor(" if plain else f"{type(tensor).__name__}("
     indent = len(text)
     text += _contents(tensor, indent) if contents is None else contents

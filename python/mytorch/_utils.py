@@ -14,6 +14,10 @@ from mytorch._tensor import Tensor, _rebuild_from_type_v2
 from mytorch._type_names import LEGACY_NAMES
 
 
+def _element_size(dtype: _C.dtype) -> int:
+    return dtype.itemsize
+
+
 def _slot_names(obj: object) -> list[str]:
     return copyreg._slotnames(type(obj))  # type: ignore[attr-defined]
 

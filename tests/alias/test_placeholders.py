@@ -57,3 +57,11 @@ def test_script_warns_for_a_function_and_raises_for_a_module(monkeypatch):
         mytorch.jit.script(layer)
     monkeypatch.setenv("PYTORCH_JIT", "0")
     assert mytorch.jit.script(layer) is layer
+
+
+def test_absent_dtype_is_a_key_but_makes_no_tensor():
+    dtype = mytorch.float8_e8m0fnu
+    assert {dtype: 1, mytorch.float8_e5m2fnuz: 2}[dtype] == 1
+    for use in (mytorch.ones(1).to, lambda d: mytorch.empty(1, dtype=d), lambda d: d.itemsize):
+        with pytest.raises(NotImplementedError, match="float8_e8m0fnu"):
+            use(dtype)

@@ -16,7 +16,7 @@ from mytorch import _C, _not_yet
 # class, and `*` a class derived from `nn.Module`.
 NAMES = {
     "": """
-        =compile PyTorchFileReader ScriptModule>jit ScriptFunction>jit
+        =compile PyTorchFileReader ScriptModule ScriptFunction>jit
         =float8_e4m3fnuz =float8_e5m2fnuz =float8_e8m0fnu =float4_e2m1fn_x2
     """,
     "_C": """
@@ -74,17 +74,24 @@ NAMES = {
     "jit": """
         =script =is_scripting =is_tracing =ignore =unused =export =interface =annotate =Final
         =script_if_tracing =_script_if_tracing =_overload =_overload_method
-        *ScriptModule *RecursiveScriptModule ScriptFunction trace trace_module freeze save load
+        ScriptModule>jit._script RecursiveScriptModule>jit._script ScriptFunction
+        trace trace_module freeze save load
     """,
+    "jit._script": "*ScriptModule *RecursiveScriptModule",
     "jit.annotations": """
         =Any =Dict =List =Optional =Tuple =BroadcastingList1 =BroadcastingList2 =BroadcastingList3
     """,
-    "nn": "DataParallel>nn.parallel *SyncBatchNorm",
+    "nn": "DataParallel>nn.parallel SyncBatchNorm>nn.modules.batchnorm",
     "nn.attention.flex_attention": """
         AuxRequest BlockMask =_DEFAULT_SPARSE_BLOCK_SIZE and_masks or_masks create_block_mask
         flex_attention
     """,
-    "nn.parallel": "*DataParallel DistributedDataParallel>nn.parallel.distributed data_parallel",
+    "nn.modules": "SyncBatchNorm>nn.modules.batchnorm",
+    "nn.modules.batchnorm": "*SyncBatchNorm",
+    "nn.parallel": """
+        DataParallel>nn.parallel.data_parallel DistributedDataParallel>nn.parallel.distributed
+    """,
+    "nn.parallel.data_parallel": "*DataParallel",
     "nn.parallel.distributed": "*DistributedDataParallel",
     "onnx": "=is_in_onnx_export =register_custom_op_symbolic export",
     "onnx.symbolic_helper": "=parse_args",

@@ -6,6 +6,7 @@ from types import FunctionType
 from typing import Any
 
 import mytorch
+from mytorch._alias.naming import own_name
 
 # Where PyTorch's files name a module that is arranged otherwise here.
 _MOVED = {
@@ -28,7 +29,7 @@ _RENAMED = {
 
 
 def is_ours(module: str) -> bool:
-    return module.partition(".")[0] == "mytorch"
+    return own_name(module).partition(".")[0] == "mytorch"
 
 
 def is_pytorchs(module: str) -> bool:
@@ -37,6 +38,7 @@ def is_pytorchs(module: str) -> bool:
 
 def stored_module(module: str, name: str) -> str:
     """The module under which PyTorch has what is `name` in our `module`."""
+    module = own_name(module)
     exported = vars(mytorch).get(name)
     if isinstance(exported, FunctionType) and exported.__module__ == module:
         return "torch"

@@ -9,6 +9,7 @@ from typing import IO, Any, NamedTuple
 
 import mytorch
 from mytorch import _C
+from mytorch._alias.naming import dereference
 from mytorch._utils import _rebuild_tensor_v2
 from mytorch.storage import STORAGE_CLASSES, TypedStorage, UntypedStorage
 
@@ -42,6 +43,7 @@ class Saving:
                     super().save(obj, save_persistent_id)
 
             def save_reduce(self, function: Any, args: Any, *rest: Any, **named: Any) -> None:
+                function, args = dereference(function), tuple(map(dereference, args))
                 if not (
                     function is _rebuild_tensor_v2 and _write_tensor(self, args, *rest, **named)
                 ):

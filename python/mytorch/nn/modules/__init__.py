@@ -1,5 +1,9 @@
 """The layers."""
 
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from mytorch import _not_yet
+
 from .activation import *
 from .adaptive import *
 from .batchnorm import *
@@ -22,3 +26,8 @@ from .rnn import *
 from .sparse import *
 from .transformer import *
 from .upsampling import *
+
+if not _TYPE_CHECKING:  # a type checker would accept any name
+
+    def __getattr__(name: str) -> object:
+        return _not_yet.find(__name__, name)

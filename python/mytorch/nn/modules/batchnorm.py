@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import mytorch
 from mytorch import Tensor
@@ -193,3 +193,9 @@ class LazyBatchNorm3d(_LazyNormBase, _BatchNorm):
     """A BatchNorm3d that takes `num_features` from its first input."""
 
     cls_to_become, _input_dims = BatchNorm3d, BatchNorm3d._input_dims
+
+
+if not TYPE_CHECKING:  # a type checker would accept any name
+
+    def __getattr__(name: str) -> Any:
+        return mytorch._not_yet.find(__name__, name)
