@@ -57,6 +57,7 @@ def affordable(samples: Iterable[Any]) -> Iterator[Any]:
 
 
 def samples_of(op: Any, dtype: torch.dtype, backward: bool = True) -> Iterator[Any]:
+    backward &= op.name != "as_strided_scatter"  # PyTorch's gradient fails its own gradcheck
     backward &= (
         dtype in GRADIENT_DTYPES
         and op.supports_autograd
@@ -111,9 +112,8 @@ def check_sample(
             seen["gradient"] = gradients(side, output, inputs, None if unique else invariants)
         return seen
 
-    tol = Tolerance(
-        is_elementwise(op), op.name == "nextafter", database_overrides(op, check.options.device)
-    )
+    exact = op.name == "nextafter" and not backward  # a broadcast gradient is a rounded sum
+    tol = Tolerance(is_elementwise(op), exact, database_overrides(op, check.options.device))
     seed_free = (
         not unique and sample.kwargs.get("M") is None
     )  # svd_lowrank is only approximate with M
