@@ -121,6 +121,12 @@ static bool is_overridable(const Binding *binding) {
            (!first->op->plain || first->op->tensors || first->factory);
 }
 
+// The parser does not look at `object` parameters, so an overrider there shows as a failure.
+static COLD PyObject *retry(const Binding *binding, const Call *call) {
+    bool is_public = strcmp(binding->module, "_C") != 0;
+    return is_public && failed_on_override(call) ? hand_over(binding, call) : NULL;
+}
+
 static inline PyObject *call_binding(const Binding *binding, const Call *call) {
     if (UNLIKELY(has_function_mode()) && is_overridable(binding))
         return hand_over(binding, call);
@@ -135,7 +141,8 @@ static inline PyObject *call_binding(const Binding *binding, const Call *call) {
         }
         if ((parsed.saw_subclass || parsed.out) && is_overridden(call) && is_overridable(binding))
             return hand_over(binding, call);
-        return run(&binding->overloads[i], &parsed);
+        PyObject *result = run(&binding->overloads[i], &parsed);
+        return LIKELY(result) ? result : retry(binding, call);
     }
     return is_overridden(call) && is_overridable(binding) ? hand_over(binding, call)
                                                           : explain_mismatch(binding, call);

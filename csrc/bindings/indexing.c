@@ -218,12 +218,7 @@ static Tensor *read_selection(Tensor *self, PyObject *index) {
     return selection.view == self ? mt_alias(self) : RETAIN(selection.view);
 }
 
-PyObject *get_item(PyObject *object, PyObject *index) {
-    Tensor *self = (Tensor *)object;
-    bool simple = PySlice_Check(index) || PyLong_CheckExact(index);
-    Call call = {object, &index, 1, NULL};
-    if (UNLIKELY(simple ? has_override(object) || has_function_mode() : is_overridden(&call)))
-        return call_method_overrides("__getitem__", &call);
+static PyObject *read_subscript(Tensor *self, PyObject *index, bool simple) {
     if (simple && self->ndim) {
         Item item;
         TRY(read_item(&item, index, self->device));
@@ -233,6 +228,17 @@ PyObject *get_item(PyObject *object, PyObject *index) {
             return (PyObject *)mt_slice(self, 0, item.start, item.stop, item.step);
     }
     return (PyObject *)read_selection(self, index);
+}
+
+PyObject *get_item(PyObject *self, PyObject *index) {
+    bool simple = PySlice_Check(index) || PyLong_CheckExact(index);
+    Call call = {self, &index, 1, NULL};
+    if (LIKELY(simple ? !has_override(self) && !has_function_mode() : !is_overridden(&call))) {
+        PyObject *result = read_subscript((Tensor *)self, index, simple);
+        if (LIKELY(result) || !failed_on_override(&call))
+            return result;
+    }
+    return call_method_overrides("__getitem__", &call);
 }
 
 // As in NumPy, a value may have more dimensions than its place, if the leading ones have size 1.
@@ -279,7 +285,8 @@ static PyObject *write_selection(PyObject *self, PyObject *index, PyObject *valu
     if (UNLIKELY(is_overridden(&call)))
         return call_method_overrides("__setitem__", &call);
     SELECTION(selection);
-    TRY(select_items(&selection, (Tensor *)self, index));
+    if (!select_items(&selection, (Tensor *)self, index))
+        return failed_on_override(&call) ? call_method_overrides("__setitem__", &call) : NULL;
     if (!selection.reversed)
         return (PyObject *)assign(selection.view, arrays_of(&selection), value);
     OWNED Tensor *mirror = TRY(flip_dims(selection.view, selection.reversed));

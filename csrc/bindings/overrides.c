@@ -16,16 +16,26 @@ bool class_overrides(PyObject *object) {
     return method && method != disabled_marker;
 }
 
-static bool is_collection(PyObject *object) {
-    return PyTuple_Check(object) || PyList_Check(object);
+// How far into lists, tuples and slices overriders are looked for.
+enum { FLAT, NESTED, DEEP = 3 };
+
+typedef struct {
+    PyObject *const *items;
+    Py_ssize_t count;
+} Contents;
+
+static Contents contents_of(PyObject *object) {
+    if (PyTuple_Check(object) || PyList_Check(object))
+        return (Contents){PySequence_Fast_ITEMS(object), Py_SIZE(object)};
+    return PySlice_Check(object) ? (Contents){&((PySliceObject *)object)->start, 3} : (Contents){0};
 }
 
-static bool any_override(PyObject *const *objects, Py_ssize_t count, bool nested) {
+static bool any_override(PyObject *const *objects, Py_ssize_t count, int depth) {
     for (Py_ssize_t i = 0; i < count; i++) {
-        PyObject *object = objects[i];
-        if (has_override(object) ||
-            (nested && is_collection(object) &&
-             any_override(PySequence_Fast_ITEMS(object), Py_SIZE(object), false)))
+        if (has_override(objects[i]))
+            return true;
+        Contents inner = depth ? contents_of(objects[i]) : (Contents){0};
+        if (inner.count && any_override(inner.items, inner.count, depth - 1))
             return true;
     }
     return false;
@@ -33,16 +43,28 @@ static bool any_override(PyObject *const *objects, Py_ssize_t count, bool nested
 
 bool is_overridden(const Call *call) {
     return has_function_mode() || (call->self && has_override(call->self)) ||
-           any_override(call->args, call->count + keyword_count(call), true);
+           any_override(call->args, call->count + keyword_count(call), NESTED);
+}
+
+COLD bool failed_on_override(const Call *call) {
+    if (!PyErr_ExceptionMatches(PyExc_Exception))
+        return false;
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback); // looking in a type may clear it
+    bool found = any_override(call->args, call->count + keyword_count(call), DEEP);
+    PyErr_Restore(type, value, traceback);
+    if (found)
+        PyErr_Clear();
+    return found;
 }
 
 // Keeps one object of each class, in the order met, but subclasses before their parents.
-static bool collect(PyObject *found, PyObject *const *objects, Py_ssize_t count, bool nested) {
+static bool collect(PyObject *found, PyObject *const *objects, Py_ssize_t count, int depth) {
     for (Py_ssize_t i = 0; i < count; i++) {
         PyObject *object = objects[i];
         if (!has_override(object)) {
-            if (nested && is_collection(object))
-                TRY(collect(found, PySequence_Fast_ITEMS(object), Py_SIZE(object), false));
+            Contents inner = depth ? contents_of(object) : (Contents){0};
+            TRY(collect(found, inner.items, inner.count, depth - 1));
             continue;
         }
         Py_ssize_t at = 0, size = PyList_GET_SIZE(found);
@@ -121,8 +143,10 @@ static PyObject *ask_all(PyObject *function, PyObject *overriders, PyObject *arg
 PyObject *call_overrides(PyObject *function, const Call *call) {
     int lead = call->self != NULL;
     OWNED PyObject *overriders = TRY(PyList_New(0));
-    TRY(collect(overriders, &call->self, lead, false));
-    TRY(collect(overriders, call->args, call->count + keyword_count(call), true));
+    TRY(collect(overriders, &call->self, lead, FLAT));
+    TRY(collect(overriders, call->args, call->count + keyword_count(call), NESTED));
+    if (!PyList_GET_SIZE(overriders) && !has_function_mode())
+        TRY(collect(overriders, call->args, call->count + keyword_count(call), DEEP));
     OWNED PyObject *args = TRY(PyTuple_New(lead + call->count));
     for (Py_ssize_t i = -lead; i < call->count; i++)
         PyTuple_SET_ITEM(args, i + lead, Py_NewRef(i < 0 ? call->self : call->args[i]));
@@ -145,7 +169,7 @@ PyObject *call_method_overrides(const char *name, const Call *call) {
 static PyObject *has_torch_function(PyObject *relevant_args) {
     OWNED PyObject *items = TRY(PySequence_Fast(relevant_args, "expected a sequence of arguments"));
     return PyBool_FromLong(has_function_mode() ||
-                           any_override(PySequence_Fast_ITEMS(items), Py_SIZE(items), false));
+                           any_override(PySequence_Fast_ITEMS(items), Py_SIZE(items), FLAT));
 }
 
 /* def _handle_torch_function(object func, object relevant_args, object args, object kwargs) -> object
@@ -156,7 +180,7 @@ static PyObject *handle_torch_function(PyObject *func, PyObject *relevant_args, 
                                        PyObject *kwargs) {
     OWNED PyObject *items = TRY(PySequence_Tuple(relevant_args));
     OWNED PyObject *overriders = TRY(PyList_New(0));
-    TRY(collect(overriders, PySequence_Fast_ITEMS(items), Py_SIZE(items), false));
+    TRY(collect(overriders, PySequence_Fast_ITEMS(items), Py_SIZE(items), FLAT));
     return ask_all(func, overriders, args, kwargs);
 }
 

@@ -18,6 +18,11 @@ static inline bool has_function_mode(void) {
 // Whether a mode or any argument, or an item of a list or tuple among them, takes this call over.
 bool is_overridden(const Call *call);
 
+// After a call has raised: whether an overrider is anywhere in its arguments, such as a traced size
+// in a slice or in nested data. If so, the exception is cleared. Calls that succeed never pay for
+// this search.
+bool failed_on_override(const Call *call);
+
 // `function` is what the overriders see as called.
 PyObject *call_overrides(PyObject *function, const Call *call);
 

@@ -1,0 +1,3 @@
+"""Analyses of graphs."""
+
+from . import shape_prop
