@@ -121,3 +121,24 @@ def test_sdpa_kernel_chooses_the_algorithm():
         pass
     assert is_fused()
     assert cuda.cudnn_sdp_enabled() and cuda.mem_efficient_sdp_enabled()
+
+
+def test_convolutions_are_the_same_without_onednn():
+    x, weight = mytorch.randn(4, 8, 20, 20), mytorch.randn(8, 8, 5, 5)
+    expected, available = F.conv2d(x, weight), backends.mkldnn.is_available()
+    with backends.mkldnn.flags(enabled=False):
+        assert not backends.mkldnn.enabled and backends.mkldnn.is_available() == available
+        mytorch.testing.assert_close(F.conv2d(x, weight), expected, atol=1e-4, rtol=1e-4)
+    assert backends.mkldnn.enabled and backends.mkldnn.allow_tf32 is None
+
+
+def test_absent_back_ends_answer_probes_and_cannot_be_chosen():
+    for name in "mkl", "nnpack", "cusparselt", "opt_einsum":
+        assert not getattr(backends, name).is_available()
+    assert backends.openmp.is_available() and not hasattr(backends, "musa")
+    backends.opt_einsum.enabled, backends.quantized.engine = False, "none"
+    with pytest.raises(NotImplementedError, match="'fbgemm'"):
+        backends.quantized.engine = "fbgemm"
+    x = mytorch.ones(1, 1, 2, 8)
+    with pytest.warns(UserWarning, match="needs inputs on a GPU"):
+        assert not cuda.can_use_efficient_attention(cuda.SDPAParams(x, x, x, None, 0, 0, 0), True)

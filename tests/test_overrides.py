@@ -83,3 +83,27 @@ def test_python_functions_join_the_protocol(t):
     with recording_mode(t, log):
         results = by_hand(x, 3), wrapped(x)
     return log, results, [o.is_tensor_method_or_property(f) for f in (t.Tensor.add, t.add)]
+
+
+@same_as_pytorch
+def test_functions_have_names_and_namespaces(t):
+    o = t.overrides
+    functions = [t.add, t.Tensor.add, t.Tensor.T.__get__, t.linalg.norm, t.nn.functional.gelu, len]
+    overridable = o.get_overridable_functions()
+    return [
+        [o.resolve_name(function) for function in functions],
+        [t.sin in overridable[t], t.Tensor.sin in overridable[t.Tensor]],
+        [function in o.get_ignored_functions() for function in (t.save, t.sin)],
+    ]
+
+
+@same_as_pytorch
+def test_the_stack_of_modes_can_be_read_and_lifted(t):
+    o, log = t.overrides, []
+    with recording_mode(t, log, "outer ") as outer, recording_mode(t, log, "inner ") as inner:
+        assert o._get_current_function_mode_stack() == [outer, inner]
+        with o._pop_mode_temporarily() as lifted:
+            assert (lifted, o._get_current_function_mode()) == (inner, outer)
+            t.ones(1)
+        t.zeros(1)
+    return log, o._get_current_function_mode()

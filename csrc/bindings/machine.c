@@ -62,6 +62,16 @@ static PyObject *get_cpu_capability(void) {
     return PyUnicode_FromString(names[cpu_isa]);
 }
 
+/* def _allow_onednn(bool? allowed=None) -> bool
+ *   Sets it, if it is given, and says whether kernels may use oneDNN.
+ *   module: _C
+ */
+static PyObject *allow_onednn(OptionalInt allowed) {
+    if (allowed.given)
+        onednn_allowed = allowed.value;
+    return PyBool_FromLong(onednn_allowed);
+}
+
 /* def _build_info() -> dict[str, str]
  *   Versions of the compiler, OpenMP and the libraries, which it opens. An absent one's is empty.
  *   module: _C

@@ -2,6 +2,8 @@
 // lose in a fork. oneDNN shares the generated code between threads.
 #include "cpu/onednn.h"
 
+bool onednn_allowed = true;
+
 #ifndef HAVE_ONEDNN
 
 bool onednn_available(void) { return false; }
@@ -72,15 +74,17 @@ static void open_onednn(void) {
              dnnl.engine_create(&dnnl.engine, dnnl_cpu, 0) == dnnl_success;
 }
 
-bool onednn_available(void) {
+static bool is_present(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, open_onednn);
     return opened;
 }
 
+bool onednn_available(void) { return onednn_allowed && is_present(); }
+
 Text onednn_version(void) {
     Text result = {""};
-    if (onednn_available()) {
+    if (is_present()) {
         const dnnl_version_t *v = dnnl.version();
         snprintf(result.text, sizeof result.text, "%d.%d.%d", v->major, v->minor, v->patch);
     }

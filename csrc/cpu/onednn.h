@@ -5,7 +5,8 @@
 #include "core/dtype.h"
 #include "core/status.h"
 
-bool onednn_available(void); // opens the library
+extern bool onednn_allowed;  // backends.mkldnn.enabled
+bool onednn_available(void); // opens the library, if it is allowed
 Text onednn_version(void);   // "3.2.0", or empty without the library
 
 // Whether oneDNN is there and this processor multiplies the 16-bit dtype without widening it.

@@ -4,8 +4,9 @@ import contextlib
 import sys
 from collections.abc import Iterator
 from types import ModuleType
+from typing import Any
 
-from mytorch import _switches
+from mytorch import _not_yet, _switches
 
 from . import _properties, cpu, cuda, cudnn, mps
 
@@ -17,6 +18,11 @@ class _Backends(ModuleType):
 
 
 sys.modules[__name__].__class__ = _Backends
+
+
+def __getattr__(name: str) -> Any:
+    """The rarer back ends are imported at first use."""
+    return _not_yet.find(__name__, name)
 
 
 @contextlib.contextmanager

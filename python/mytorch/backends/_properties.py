@@ -29,3 +29,13 @@ def allows_tf32(*levels: str) -> property:
     return property(
         lambda _: all(_switches.get_fp32_precision(level) == "tf32" for level in levels), allow
     )
+
+
+def fixed(name: str, value: object) -> property:
+    """A setting of which only one value is served."""
+
+    def check(_: object, wanted: object) -> None:
+        if wanted != value:
+            raise NotImplementedError(f"backends.{name} can only be {value!r}, not {wanted!r}")
+
+    return property(lambda _: value, check)

@@ -2,7 +2,9 @@
 
 import contextlib
 import enum
+import warnings
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import mytorch
 from mytorch import _C
@@ -97,6 +99,56 @@ def cudnn_sdp_enabled() -> bool:
 def is_flash_attention_available() -> bool:
     """Whether there is a GPU with cuDNN, whose fused attention takes that place."""
     return mytorch.backends.cudnn.is_available()
+
+
+class SDPAParams(NamedTuple):
+    """The arguments of an attention call, for the `can_use_*` questions."""
+
+    query: mytorch.Tensor
+    key: mytorch.Tensor
+    value: mytorch.Tensor
+    attn_mask: mytorch.Tensor | None
+    dropout: float
+    is_causal: bool
+    enable_gqa: bool
+
+
+def _meets(needs: dict[str, bool], params: SDPAParams, debug: bool) -> bool:
+    inputs, mask = params[:3], params.attn_mask
+    needs["inputs on a GPU"] = all(each.is_cuda for each in inputs)
+    needs["four dimensions and some elements"] = all(x.ndim == 4 and x.numel() for x in inputs)
+    needs["no gradient for the mask"] = mask is None or not mask.requires_grad
+    unmet = [need for need, is_met in needs.items() if not is_met]
+    if unmet and debug:
+        warnings.warn(f"This kind of attention needs {', '.join(unmet)}.", stacklevel=3)
+    return not unmet
+
+
+def _cudnn_needs(params: SDPAParams, enabled: bool) -> dict[str, bool]:
+    return {
+        "to be enabled": enabled,
+        "cuDNN": is_flash_attention_available(),
+        "a 16-bit dtype": params.query.dtype in (mytorch.float16, mytorch.bfloat16),
+        "no dropout": not params.dropout,
+    }
+
+
+def can_use_efficient_attention(params: SDPAParams, debug: bool = False) -> bool:
+    """Whether mytorch's own fused kernel suits the call. With `debug`, a warning says why not."""
+    needs = {
+        "to be enabled": mem_efficient_sdp_enabled(),
+        "float32 or narrower": params.query.is_floating_point() and params.query.itemsize <= 4,
+    }
+    return _meets(needs, params, debug)
+
+
+def can_use_flash_attention(params: SDPAParams, debug: bool = False) -> bool:
+    """Whether cuDNN may be offered the call. What it declines goes to mytorch's own kernel."""
+    return _meets(_cudnn_needs(params, flash_sdp_enabled()), params, debug)
+
+
+def can_use_cudnn_attention(params: SDPAParams, debug: bool = False) -> bool:
+    return _meets(_cudnn_needs(params, cudnn_sdp_enabled()), params, debug)
 
 
 _math_may_reduce = False

@@ -1,0 +1,5 @@
+"""Intel's MKL, for programs that probe for it. mytorch uses oneDNN and OpenBLAS."""
+
+
+def is_available() -> bool:
+    return False
