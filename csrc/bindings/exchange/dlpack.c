@@ -153,7 +153,7 @@ static bool describe(const DLTensor *given, ForeignArray *array) {
                             .device = CPU_DEVICE,
                             .sizes = {given->shape, given->ndim},
                             .strides = given->strides};
-    for (DType dtype = DTYPE_BOOL; dtype < DTYPE_COUNT; dtype++)
+    for (int dtype = DTYPE_BOOL; dtype < DTYPE_COUNT; dtype++)
         if (code_of(dtype) == given->code && 8 * dtype_size(dtype) == given->bits)
             array->dtype = dtype;
     if (!array->dtype || given->lanes != 1)
