@@ -27,11 +27,10 @@ INLINE Status write_run(const Runs *run, IndexedDim dim, int64_t size, Combiner 
         return STATUS_OK;
     }
     int64_t i = 0;
-    if (value_step == size && table_step == 0 && index_step == sizeof(int64_t) &&
-        dim.stride == size)
+    if (table_step == 0 && index_step == sizeof(int64_t) && dim.stride == size)
         for (uint64_t at; i < length && (at = ((const uint64_t *)index)[i]) < (uint64_t)dim.size;
              i++)
-            combine(table + at * size, values + i * size);
+            combine(table + at * size, values + i * value_step);
     for (; i < length; i++) {
         uint64_t at = resolve_index(index + i * index_step, dim);
         if (UNLIKELY(at >= (uint64_t)dim.size))

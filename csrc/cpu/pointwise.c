@@ -128,7 +128,7 @@ KERNEL(pointwise, Out out, InList inputs, const PointwiseKernel *kernel, DType c
        const Scalar *scalars) {
     if (out->numel == 0)
         return STATUS_OK;
-    DType arithmetic = arithmetic_dtype(common);
+    DType arithmetic = find_loop(kernel, common) ? common : arithmetic_dtype(common);
     Job job;
     job.loop = find_loop(kernel, arithmetic);
     job.fault = kernel->fault;

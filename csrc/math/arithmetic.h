@@ -47,13 +47,18 @@ POINTWISE(sub_scaled, cplx a, cplx b, cplx alpha) { return c_sub(a, c_mul(alpha,
 /* op mul(Operand self, Operand other) -> Tensor
  *   alias:   multiply
  *   dtypes:  all
+ *   vector:  complex
  *   slot:    multiply
  *   d self:  grad * conj(other)
  *   d other: grad * conj(self)
  */
 POINTWISE(mul, real a, real b) { return a * b; }
 POINTWISE(mul, bool a, bool b) { return a & b; }
-POINTWISE(mul, cplx a, cplx b) { return c_mul(a, b); }
+POINTWISE(mul, cplx a, cplx b) {
+    // The bits of c_mul. Written plainly, GCC fuses one product of each part where it vectorises.
+    return CPLX(mt_fma(a.im * b.im, REAL(-1), a.re * b.re),
+                mt_fma(a.im * b.re, REAL(1), a.re * b.im));
+}
 
 /* op div(Operand self, Operand other) -> Tensor
  *   alias:   divide true_divide
@@ -74,6 +79,7 @@ POINTWISE(div, cplx a, cplx b) { return c_div(a, b); }
  *   d self: -grad
  */
 POINTWISE(neg, real a) { return -a; }
+POINTWISE(neg, uint16_t bits) { return bits ^ 0x8000; }
 POINTWISE(neg, cplx a) { return CPLX(-a.re, -a.im); }
 
 /* op rsub(Tensor self, Operand other, *, Scalar alpha=1) -> Tensor

@@ -169,4 +169,4 @@ POINTWISE(spherical_bessel_j0, real x) { return x == 0 ? 1 : mt_isinf(x) ? 0 : m
  *   vector:  no
  *   d:       none
  */
-POINTWISE(airy_ai, real x) { return airy_double(x); }
+POINTWISE(airy_ai, real x) { return airy_double(x, sizeof x == sizeof(float)); }

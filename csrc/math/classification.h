@@ -28,12 +28,14 @@ POINTWISE(isfinite, cplx z) { return mt_abs(z.re) < INFINITY && mt_abs(z.im) < I
 
 /* op isposinf(Tensor self) -> Tensor
  *   forms: function method out
- *   is:    isinf(self) & (self > 0)
+ *   is:    self == INFINITY if dtype_size(self.dtype) > 1 and is_floating(self.dtype)
+ *          else isinf(self) & (self > 0)
  */
 
 /* op isneginf(Tensor self) -> Tensor
  *   forms: function method out
- *   is:    isinf(self) & (self < 0)
+ *   is:    self == -INFINITY if dtype_size(self.dtype) > 1 and is_floating(self.dtype)
+ *          else isinf(self) & (self < 0)
  */
 
 /* op isreal(Tensor self) -> Tensor

@@ -9,6 +9,7 @@
  *   d self: grad * sgn(self)
  */
 POINTWISE(abs, real x) { return mt_abs(x); }
+POINTWISE(abs, uint16_t bits) { return bits & 0x7FFF; }
 POINTWISE(abs, integer x) { return x < 0 ? -x : x; }
 POINTWISE(abs, cplx z) { return c_abs(z); }
 
@@ -98,6 +99,7 @@ POINTWISE(polar, real size, real phase) { return CPLX(size * mt_cos(phase), size
 /* op conj_physical(Tensor self) -> Tensor
  *   The complex conjugate, computed at once.
  *   dtypes: all
+ *   vector: complex
  *   d self: conj_physical(grad)
  */
 POINTWISE(conj_physical, real a) { return a; }

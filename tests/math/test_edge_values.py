@@ -38,3 +38,19 @@ def test_complex_sigmoid_underflows_to_zero():
 def test_refusals(call, phrase):
     with pytest.raises(RuntimeError, match=phrase):
         call(mytorch.ones(2))
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_complex_products_round_each_term_at_every_position(dtype):
+    a, b = mytorch.randn(2, 1003, dtype=getattr(mytorch, dtype))
+    assert mytorch.equal((a * b).real, a.real * b.real - a.imag * b.imag)
+    assert mytorch.equal((a * b).imag, a.real * b.imag + a.imag * b.real)
+    assert not (a * a.conj()).imag.any()
+
+
+@pytest.mark.parametrize("dtype", [mytorch.float16, mytorch.bfloat16])
+def test_neg_and_abs_of_16_bit_floats_change_only_the_sign_bit(dtype):
+    bits = mytorch.arange(-(2**15), 2**15).short()
+    for view in (bits, bits[::3], bits.view(256, 256).T):
+        assert mytorch.equal(view.view(dtype).neg().view(mytorch.int16), view ^ -(2**15))
+        assert mytorch.equal(view.view(dtype).abs().view(mytorch.int16), view & 0x7FFF)

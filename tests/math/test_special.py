@@ -67,7 +67,7 @@ UNARY = {
     "modified_bessel_k1": (bessel_k(1, 0), spread(1e-9, 600)[::2], 1e-14),
     "scaled_modified_bessel_k0": (bessel_k(0, 1), [1e-300, 1.99, 2, 1e3, 1e300], 1e-14),
     "scaled_modified_bessel_k1": (bessel_k(1, 1), [1e-300, 1.99, 2, 1e3, 1e300], 1e-14),
-    "airy_ai": (mpmath.airyai, [*spread(1e-9, 90), 2.09, 2.11], 2e-13),
+    "airy_ai": (mpmath.airyai, [*spread(1e-9, 90), 2.09, 2.11, 9.99, 10], 2e-13),
     "erfcx": (erfcx, [*signed(1e-9, 26.5), 25.99, 1e3, 1e9], 2e-15),
     "log_ndtr": (log_ndtr, [*signed(1e-9, 30), -1e3, -1e9], 3e-13),
     "ndtri": (ndtri, [*np.geomspace(1e-300, 0.4, 9), 1e-3, 0.019, 0.021, 0.7, 1 - 1e-15], 2e-15),

@@ -28,6 +28,11 @@ ARITHMETIC = (
     Arithmetic("complex64", "complex", "complex64", "float", ("cplx",)),
     Arithmetic("complex128", "complex", "complex128", "double", ("cplx",)),
 )
+# On the CPU, a body in uint16_t serves these in place of the float32 one.
+_AS_BITS = tuple(
+    Arithmetic(dtype, "floating", "uint16_t", "uint16_t", ("uint16_t",))
+    for dtype in ("float16", "bfloat16")
+)
 _KINDS = ("bool", "integer", "floating", "complex")
 _SHORTCUT_LOOP = """\
     for (int64_t begin = 0; begin < count; begin += SHORTCUT_BLOCK) {{
@@ -129,7 +134,8 @@ def _loop(d: Declaration, arithmetic: Arithmetic) -> str:
 
 def _is_scalar(d: Declaration, arithmetic: Arithmetic) -> bool:
     """Such loops gain little from wider vectors, so they are built once."""
-    return arithmetic.kind == "complex" or d.keys.get("vector") == "no"
+    vector = d.keys.get("vector")
+    return vector == "no" or (arithmetic.kind == "complex" and vector != "complex")
 
 
 def only_baseline(once: bool, text: str) -> str:
@@ -148,18 +154,24 @@ def _served(d: Declaration) -> list[Arithmetic]:
     return [arithmetic for arithmetic in ARITHMETIC if arithmetic.kind in _kinds(d)]
 
 
+def _served_on_cpu(d: Declaration) -> list[Arithmetic]:
+    return [*_served(d), *_AS_BITS * ("uint16_t" in map(_body_type, d.scalar_bodies))]
+
+
 def loops_file(source: Source, declarations: list[Declaration]) -> str:
     pointwise = [d for d in declarations if d.scalar_bodies]
     parts = ['#include "cpu/loops.h"', *re.findall(r"^#include .*", source.text, re.M), ""]
-    for a in ARITHMETIC:
-        loops = [only_baseline(_is_scalar(d, a), _loop(d, a)) for d in pointwise if a in _served(d)]
-        parts.append(type_macros(a, "".join(loops)))
+    for a in (*ARITHMETIC, *_AS_BITS):
+        served = [d for d in pointwise if a in _served_on_cpu(d)]
+        loops = [only_baseline(_is_scalar(d, a), _loop(d, a)) for d in served]
+        if loops or a in ARITHMETIC:
+            parts.append(type_macros(a, "".join(loops)))
     for d in pointwise:
         rows = "".join(
             only_baseline(
                 _is_scalar(d, a), f"    [DTYPE_{a.dtype.upper()}] = {d.c_name}_{a.dtype}_loop,\n"
             )
-            for a in _served(d)
+            for a in _served_on_cpu(d)
         )
         parts.append(
             f"const PointwiseLoop PASTE({d.c_name}_loops, ISA_SUFFIX)[DTYPE_COUNT] = {{\n    NULL,\n{rows}}};"

@@ -118,19 +118,23 @@ RARE double airy_by_steps(double x) {
     return y;
 }
 
-RARE double airy_double(double x) {
+// `rough` is for a float, which the asymptotic series serves sooner and with fewer terms.
+RARE double airy_double(double x, bool rough) {
     double size = mt_abs(x), zeta = 2 * size * mt_sqrt(size) / 3;
     if (!(size < INFINITY))
         return NAN;
-    if (x > 2.1)
-        return scaled_airy(x) * mt_exp(-zeta);
-    if (x > -10)
-        return airy_by_steps(x);
-    double term = 1, sums[2] = {1, 0}; // the asymptotic series' even and odd terms
-    for (int k = 1; k < 30; k++) {
-        term *= (6 * k - 5) * (6 * k - 1) / (72 * k * zeta);
-        sums[k % 2] += k % 4 < 2 ? term : -term;
+    if (x > -10 && x < (rough ? 6.5 : 10))
+        return x > 2.1 ? scaled_airy(x) * mt_exp(-zeta) : airy_by_steps(x);
+    double inverse = 1 / zeta, term = 1,
+           sums[2] = {1, 0}; // the asymptotic series' even and odd terms
+    UNROLLED for (int k = 1; k < 30; k++) {
+        if (rough && k > 12)
+            break;
+        term *= inverse * ((6 * k - 5) * (6 * k - 1) / (72.0 * k));
+        sums[k % 2] += x > 0 || k % 4 < 2 ? term : -term;
     }
+    if (x > 0)
+        return (sums[0] - sums[1]) * mt_exp(-zeta) / (SQRT_2_PI * mt_sqrt(2 * mt_sqrt(x)));
     double wave = mt_cos(zeta) * (sums[0] - sums[1]) + mt_sin(zeta) * (sums[0] + sums[1]);
     return wave / (SQRT_2_PI * mt_sqrt(mt_sqrt(size)));
 }

@@ -19,9 +19,14 @@ static Tensor *stored_values(Tensor *self) {
 static bool copy_with_bits(Tensor *self, Tensor *src) {
     OWNED Tensor *target = TRY(stored_values(self));
     OWNED Tensor *source = TRY(stored_values(src));
-    TRY(copy_stored(target, source, false));
-    if (self->conj != src->conj && is_complex(self->dtype))
-        DISCARD(mt_conj_physical_(target));
+    bool conjugate = self->conj != src->conj && is_complex(self->dtype);
+    bool one_pass = conjugate && self->dtype == src->dtype && same_shape(self, src) &&
+                    same_device(self->device, src->device);
+    if (!one_pass)
+        TRY(copy_stored(target, source, false));
+    if (conjugate)
+        DISCARD(mt_conj_physical_into(one_pass ? source : target,
+                                      (Into){.tensor = target, .form = FORM_OUT}));
     if (self->neg != src->neg && self->dtype != DTYPE_BOOL)
         DISCARD(mt_neg_(target));
     return true;

@@ -163,6 +163,11 @@ static Tensor *as_strided_scatter(Tensor *self, Tensor *src, IntList size, IntLi
     OWNED Tensor *input =
         strides_repeat(shape_of(self), self->strides) ? TRY(packed(self)) : RETAIN(self);
     int64_t length = input->storage->nbytes / dtype_size(input->dtype);
+    if (input->contiguous && input->numel == length && length) { // its copy is the storage's
+        OWNED Tensor *whole = TRY(mt_clone(input, FORMAT_PRESERVE));
+        OWNED Tensor *part = TRY(mt_as_strided(whole, size, stride, offset));
+        return with_part("as_strided_scatter", whole, part, src);
+    }
     OWNED Tensor *original = TRY(mt_as_strided(input, INTS(length), INTS(1), SOME_INT(0)));
     OWNED Tensor *storage = TRY(packed(original));
     OWNED Tensor *part =

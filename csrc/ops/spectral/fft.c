@@ -291,14 +291,12 @@ static Tensor *frequencies(const char *name, int64_t n, double spacing, bool hal
     if (n < 0)
         return fail(PyExc_RuntimeError, "%s: n must not be negative, but got %ld", name, n);
     OWNED Tensor *cycles =
-        TRY(mt_arange_to(scalar_int(half ? n / 2 + 1 : n), DTYPE_FLOAT64, device));
-    if (!half) {
-        OWNED Tensor *upper = TRY(mt_slice(cycles, 0, n - n / 2, n, 1));
-        OWNED Tensor *period = TRY(wrap_number(scalar_int(n)));
-        DISCARD(mt_sub_(upper, period));
-    }
-    OWNED Tensor *duration = TRY(wrap_number(scalar_float((double)n * spacing)));
-    DISCARD(mt_div_(cycles, duration));
+        TRY(mt_empty(INTS(half ? n / 2 + 1 : n), real_dtype(dtype), device, FORMAT_NONE));
+    Scalar zero = scalar_float(-0.0), step = scalar_float(1 / ((double)n * spacing));
+    int64_t turn = half ? cycles->numel : n - n / 2;
+    OWNED Tensor *lower = TRY(mt_slice(cycles, 0, 0, turn, 1));
+    OWNED Tensor *upper = TRY(mt_slice(cycles, 0, turn, cycles->numel, 1));
+    TRY(run_progression(lower, zero, step, 0) && run_progression(upper, zero, step, upper->numel));
     return mt_to_dtype(cycles, dtype, false, false, FORMAT_NONE);
 }
 

@@ -1,14 +1,19 @@
 // Windows for spectral analysis. They are computed in float64 and rounded once.
 #include "generated/ops/spectral/windows.h"
 
-// The samples' places, from -1 to 1. A periodic window is a longer one without its last sample.
-static Tensor *places(const char *name, int64_t length, bool periodic, DType dtype, Device device) {
+static bool check_window(const char *name, int64_t length, DType dtype) {
     if (length < 0)
         return fail(PyExc_RuntimeError,
                     "%s requires non-negative window_length, got window_length=%ld", name, length);
     if (dtype && !is_floating(dtype))
         return fail(is_complex(dtype) ? PyExc_NotImplementedError : PyExc_RuntimeError,
                     "%s expects floating point dtypes, got: %s", name, dtype_name(dtype));
+    return true;
+}
+
+// The samples' places, from -1 to 1. A periodic window is a longer one without its last sample.
+static Tensor *places(const char *name, int64_t length, bool periodic, DType dtype, Device device) {
+    TRY(check_window(name, length, dtype));
     if (length <= 1)
         return mt_zeros(INTS(length), DTYPE_FLOAT64, device);
     OWNED Tensor *steps = TRY(mt_arange_to(scalar_int(length), DTYPE_FLOAT64, device));
@@ -49,9 +54,18 @@ static Tensor *finished(Tensor *window, DType dtype) {
  *                    Device? device=None) -> Tensor
  *   A triangle.
  *   forms: function factory
- *   let x: places("bartlett_window", window_length, periodic, dtype, device)
- *   is:    finished(1 - abs(x), dtype)
  */
+static Tensor *bartlett_window(int64_t length, bool periodic, DType dtype, Device device) {
+    TRY(check_window("bartlett_window", length, dtype));
+    OWNED Tensor *window = TRY(mt_empty(INTS(length), dtype, device, FORMAT_NONE));
+    int64_t base = max_int(length - !periodic, 1), turn = base / 2 + 1;
+    double slope = 2 / (double)base;
+    OWNED Tensor *rise = TRY(mt_slice(window, 0, 0, turn, 1));
+    OWNED Tensor *fall = TRY(mt_slice(window, 0, turn, length, 1));
+    TRY(run_progression(rise, scalar_float(0), scalar_float(slope), 0));
+    TRY(run_progression(fall, scalar_float(0), scalar_float(-slope), base - turn));
+    return finished(window, dtype);
+}
 
 static double magnitude(double x) { return fabs(x); }
 
