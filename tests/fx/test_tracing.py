@@ -110,7 +110,10 @@ PROGRAMS = {
     "constants": lambda x: (x * 1j).to(mytorch.device("cpu")).real.nan_to_num(math.nan),
     "linalg": lambda x: mytorch.linalg.norm(x) + mytorch.special.erf(x) + mytorch.fft.fft(x).real,
     "aten": lambda x: mytorch.ops.aten.add.Tensor(x, mytorch.ops.aten.relu(x)),
-    "python function": lambda x: F.lp_pool1d(F.normalize(F.dropout(x, 0.5, False)), 2, 2),
+    "python function": lambda x: F.lp_pool1d(F.dropout(x, 0.5, False), 2, x.size(0)),
+    "attention": lambda x: F.multi_head_attention_forward(
+        x, x, x, 3, 1, x.T.repeat(3, 2)[:, :3], None, None, None, False, 0.0, TABLE[:3, :3], None
+    ),
     "shapes": lambda x: x.expand(mytorch.broadcast_shapes(x.shape, (2, 1, 1))),
     "wrapped": lambda x: branching(x) * len(x),
     "write": write,

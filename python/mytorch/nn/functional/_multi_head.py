@@ -1,8 +1,9 @@
 """Multi-head attention: the projections, masks and extra keys around plain attention."""
 
 import mytorch
-from mytorch import _C, Tensor
+from mytorch import Tensor
 
+from ._overriding import overridable
 from .attention import scaled_dot_product_attention
 from .dropout import dropout
 from .linear import linear
@@ -11,6 +12,7 @@ from .padding import pad
 __all__ = ["multi_head_attention_forward"]
 
 
+@overridable
 def multi_head_attention_forward(
     query: Tensor,
     key: Tensor,
@@ -39,12 +41,6 @@ def multi_head_attention_forward(
     is_causal: bool = False,
 ) -> tuple[Tensor, Tensor | None]:
     """The computation of `nn.MultiheadAttention`, on `(length, [batch,] features)` inputs."""
-    arguments = dict(locals())
-    tensors = [argument for argument in arguments.values() if isinstance(argument, Tensor)]
-    if _C._has_torch_function(tensors):
-        handle = mytorch.overrides.handle_torch_function
-        return handle(multi_head_attention_forward, tensors, **arguments)
-
     _check_inputs(query, key, value, embed_dim_to_check, num_heads)
     if is_causal and attn_mask is None:
         raise RuntimeError("Need attn_mask if specifying the is_causal hint.")

@@ -10,6 +10,7 @@ from typing import Any
 import mytorch
 from mytorch import Tensor
 from mytorch.nn.functional import pooling
+from mytorch.nn.functional._overriding import overridable
 
 __all__ = [
     "fractional_max_pool2d",
@@ -161,7 +162,7 @@ def _unpooling(rank: int) -> Callable[..., Tensor]:
 
 def _named(function: Callable[..., Any], name: str) -> Callable[..., Any]:
     function.__name__ = function.__qualname__ = name
-    return function
+    return overridable(function)
 
 
 fractional_max_pool2d, fractional_max_pool3d = map(_fractional, (2, 3))
