@@ -34,6 +34,16 @@ def test_fixture_opens_and_training_continues(name):
     assert_match(learned(run), learned(reference))
 
 
+@pytest.mark.cuda
+def test_fixture_from_a_gpu_opens_and_training_continues():
+    run = mytorch.load(FOLDER / "zip-3-cuda.pt", weights_only=False)
+    reference = start(mytorch, "cuda")
+    assert run["generator"].get_offset() == reference["generator"].get_offset() > 0
+    for each in (run, reference):
+        train(mytorch, each, 3)
+    assert_match(learned(run), learned(reference), slack=100)  # cards round differently
+
+
 @pytest.mark.parametrize(
     "path", ["", ".nn", ".optim", ".optim.lr_scheduler", ".optim.swa_utils", ".amp", ".utils.data"]
 )
