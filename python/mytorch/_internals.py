@@ -1,4 +1,4 @@
-"""Underscored functions of PyTorch's top level that libraries call."""
+"""Private functions of PyTorch's top level that libraries use."""
 
 from collections.abc import Callable
 

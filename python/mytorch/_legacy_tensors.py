@@ -7,9 +7,13 @@ from mytorch import _C
 from mytorch._tensor import Tensor
 from mytorch._type_names import LEGACY_NAMES
 
+# Only `set_default_tensor_type` moves `Tensor(...)`. The default device does not.
+default_place = "cpu"
+
 
 def construct(args: tuple[Any, ...], dtype: _C.dtype, device: Any) -> Tensor:
     """Integers or a Size give an uninitialised tensor of that shape. Anything else is data."""
+    device = default_place if device is None else device
     if len(args) != 1 or isinstance(args[0], _C.Size) or _is_integer(args[0]):
         return mytorch.empty(*(args or (0,)), dtype=dtype, device=device)
     (data,) = args

@@ -78,7 +78,12 @@ def asarray(
         source, shares = mytorch.as_tensor(obj), True
     elif type(obj).__name__ == "PyCapsule":
         source, shares = _C._from_dlpack(obj, copy is not False), True
-    elif is_storage(obj) or _is_buffer(obj):
+    elif is_storage(obj):
+        element = dtype or mytorch.get_default_dtype()
+        if obj.nbytes() % element.itemsize:
+            raise ValueError(f"asarray: {obj.nbytes()} bytes do not divide into {element} elements")
+        source, shares = obj.untyped()._elements(element), True
+    elif _is_buffer(obj):
         source, shares = mytorch.frombuffer(obj, dtype=dtype or mytorch.get_default_dtype()), True
     else:
         source, shares = mytorch.tensor(obj, dtype=dtype, device=device), False
@@ -126,6 +131,7 @@ def set_default_tensor_type(t: Any, /) -> None:
     example = mytorch.empty(0, device="cpu").type(t)
     mytorch.set_default_dtype(example.dtype)
     mytorch.set_default_device(None if example.is_cpu else example.device.type)
+    mytorch._legacy_tensors.default_place = example.device.type
 
 
 def get_device_module(device: Any = None) -> Any:

@@ -6,6 +6,7 @@ The `_rebuild_*` names and parameters are PyTorch's, and are part of the file fo
 import copy
 import copyreg
 from collections import OrderedDict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import mytorch
@@ -16,6 +17,15 @@ from mytorch._type_names import LEGACY_NAMES
 
 def _element_size(dtype: _C.dtype) -> int:
     return dtype.itemsize
+
+
+def _flatten_dense_tensors(tensors: Iterable[Tensor]) -> Tensor:
+    return mytorch.cat([tensor.reshape(-1) for tensor in tensors])
+
+
+def _unflatten_dense_tensors(flat: Tensor, tensors: Sequence[Tensor]) -> tuple[Tensor, ...]:
+    parts = flat.split([tensor.numel() for tensor in tensors])
+    return tuple(part.view(tensor.shape) for part, tensor in zip(parts, tensors))
 
 
 def _slot_names(obj: object) -> list[str]:

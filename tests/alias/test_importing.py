@@ -15,10 +15,13 @@ import torch.nn.functional as F
 from torch.nn.utils.weight_norm import WeightNorm
 from torch.autograd.gradcheck import GradcheckError
 from torch.utils.data.sampler import Sampler
+from torch.cuda.amp.grad_scaler import GradScaler
+from torch.functional import einsum
 from torch._C import _TensorMeta
 from torch.distributed.algorithms.join import Join
 
 assert torch is mytorch and F is mytorch.nn.functional and Sampler is mytorch.utils.data.Sampler
+assert GradScaler is mytorch.cuda.amp.GradScaler and einsum is mytorch.einsum
 assert F.__spec__.name == "mytorch.nn.functional"
 assert callable(torch.nn.utils.weight_norm) and callable(torch.autograd.gradcheck)
 for name, module in list(sys.modules.items()):

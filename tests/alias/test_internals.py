@@ -22,3 +22,10 @@ def test_softmax_backward_is_the_gradient():
     y = x.softmax(0)
     y.backward(grad)
     mytorch.testing.assert_close(mytorch._softmax_backward_data(grad, y, 0, x.dtype), x.grad)
+
+
+def test_tensors_flatten_and_come_back():
+    tensors = [mytorch.arange(6).view(2, 3).T, mytorch.tensor(9)]
+    flat = mytorch._utils._flatten_dense_tensors(tensors)
+    assert flat.tolist() == [0, 3, 1, 4, 2, 5, 9]
+    assert all(map(mytorch.equal, mytorch._utils._unflatten_dense_tensors(flat, tensors), tensors))

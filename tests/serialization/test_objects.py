@@ -50,6 +50,8 @@ SIZES |= {"in2_features": 4, "num_classes": 4, "padding": 1}
 
 
 def make_layer(lib, name):
+    if name == "DataParallel":
+        return lib.nn.DataParallel(make_layer(lib, "Linear"))
     if name in ("TransformerEncoder", "TransformerDecoder"):
         return getattr(lib.nn, name)(make_layer(lib, f"{name}Layer"), 2)
     parameters = inspect.signature(getattr(torch.nn, name)).parameters.values()

@@ -36,7 +36,8 @@ class _AliasLoader:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        _share(importlib.import_module(f"my{module.__name__}").__name__)
+        importlib.import_module(name := f"my{module.__name__}")
+        _share(name)
 
 
 class _Finder:

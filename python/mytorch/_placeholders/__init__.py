@@ -30,8 +30,10 @@ NAMES = {
     """,
     "_dynamo._trace_wrapped_higher_order_op": "TransformGetItemToIndex",
     "_dynamo.config": "",
-    "_dynamo.eval_frame": "*OptimizedModule",
+    "_dynamo.eval_frame": "*OptimizedModule =is_dynamo_supported",
     "_dynamo.utils": "=is_compile_supported",
+    "_higher_order_ops": "",
+    "_higher_order_ops.associative_scan": "associative_scan",
     "_inductor": "",
     "_inductor.config": "",
     "_jit_internal": "=is_scripting =Final =ignore =unused =export",
@@ -81,17 +83,14 @@ NAMES = {
     "jit.annotations": """
         =Any =Dict =List =Optional =Tuple =BroadcastingList1 =BroadcastingList2 =BroadcastingList3
     """,
-    "nn": "DataParallel>nn.parallel SyncBatchNorm>nn.modules.batchnorm",
+    "nn": "SyncBatchNorm>nn.modules.batchnorm",
     "nn.attention.flex_attention": """
         AuxRequest BlockMask =_DEFAULT_SPARSE_BLOCK_SIZE and_masks or_masks create_block_mask
         flex_attention
     """,
     "nn.modules": "SyncBatchNorm>nn.modules.batchnorm",
     "nn.modules.batchnorm": "*SyncBatchNorm",
-    "nn.parallel": """
-        DataParallel>nn.parallel.data_parallel DistributedDataParallel>nn.parallel.distributed
-    """,
-    "nn.parallel.data_parallel": "*DataParallel",
+    "nn.parallel": "DistributedDataParallel>nn.parallel.distributed",
     "nn.parallel.distributed": "*DistributedDataParallel",
     "onnx": "=is_in_onnx_export =register_custom_op_symbolic export",
     "onnx.symbolic_helper": "=parse_args",

@@ -1,5 +1,6 @@
 """Deprecated spellings of `mytorch.amp` for CUDA."""
 
+import sys
 from typing import Any
 
 import mytorch
@@ -7,6 +8,11 @@ from mytorch import amp
 from mytorch.amp._device_specific import classes_for, warn_deprecated
 
 autocast, GradScaler = classes_for("cuda", mytorch.float16)
+
+# Programs also import these names from PyTorch's submodules.
+__path__: list[str] = []
+autocast_mode = sys.modules[f"{__name__}.autocast_mode"] = sys.modules[__name__]
+grad_scaler = sys.modules[f"{__name__}.grad_scaler"] = sys.modules[__name__]
 
 
 def custom_fwd(fwd: Any = None, *, cast_inputs: mytorch.dtype | None = None) -> Any:

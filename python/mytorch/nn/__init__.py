@@ -24,7 +24,10 @@ def factory_kwargs(kwargs: dict[str, _Any] | None) -> dict[str, _Any]:
 
 
 # Imported at first use, to keep start-up short. Each name maps to the module that defines it.
-_LAZY_NAMES = {"LinearCrossEntropyOptions": ".modules.linear_cross_entropy_options"}
+_LAZY_NAMES = {
+    "DataParallel": ".parallel",
+    "LinearCrossEntropyOptions": ".modules.linear_cross_entropy_options",
+}
 
 
 def __getattr__(name: str) -> _Any:

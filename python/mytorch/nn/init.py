@@ -297,3 +297,6 @@ uniform, normal, constant = map(_old_spelling, (uniform_, normal_, constant_))
 eye, dirac, orthogonal, sparse = map(_old_spelling, (eye_, dirac_, orthogonal_, sparse_))
 xavier_uniform, xavier_normal = map(_old_spelling, (xavier_uniform_, xavier_normal_))
 kaiming_uniform, kaiming_normal = map(_old_spelling, (kaiming_uniform_, kaiming_normal_))
+
+
+_no_grad_trunc_normal_ = trunc_normal_

@@ -4,7 +4,7 @@ import importlib as _importlib
 from typing import TYPE_CHECKING
 from typing import Any as _Any
 
-from mytorch import _not_yet
+from mytorch import Tensor, _not_yet
 
 from .activation import *
 from .attention import *

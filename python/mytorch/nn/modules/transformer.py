@@ -30,6 +30,12 @@ __all__ = [
 Activation = str | Callable[[Tensor], Tensor]
 
 
+def _get_activation_fn(activation: str) -> Callable[[Tensor], Tensor]:
+    if activation not in ("relu", "gelu"):
+        raise RuntimeError(f"activation should be relu/gelu, not {activation}")
+    return getattr(F, activation)
+
+
 def _build_layer(
     layer: Module,
     attentions: tuple[str, ...],
@@ -42,9 +48,7 @@ def _build_layer(
 ) -> None:
     """Gives an encoder or decoder layer its parts, in the order of their random draws."""
     if isinstance(activation, str):
-        if activation not in ("relu", "gelu"):
-            raise RuntimeError(f"activation should be relu/gelu, not {activation}")
-        activation = getattr(F, activation)
+        activation = _get_activation_fn(activation)
     width, heads, inner = sizes
     blocks = range(1, len(attentions) + 2)
     parts = {
@@ -79,7 +83,7 @@ def _feed_forward(layer: Any, x: Tensor) -> Tensor:
     return layer.linear2(layer.dropout(inner))
 
 
-def _copies(layer: Module, count: int) -> ModuleList:
+def _get_clones(layer: Module, count: int) -> ModuleList:
     return ModuleList(copy.deepcopy(layer) for _ in range(count))
 
 
@@ -231,7 +235,7 @@ class TransformerEncoder(Module):
         mask_check: bool = True,
     ) -> None:
         super().__init__()
-        self.layers = _copies(encoder_layer, num_layers)
+        self.layers = _get_clones(encoder_layer, num_layers)
         self.num_layers, self.norm, self.mask_check = num_layers, norm, mask_check
         self.enable_nested_tensor = enable_nested_tensor
         self.use_nested_tensor = enable_nested_tensor and _suits_nesting(encoder_layer)
@@ -281,7 +285,7 @@ class TransformerDecoder(Module):
 
     def __init__(self, decoder_layer: Module, num_layers: int, norm: Module | None = None) -> None:
         super().__init__()
-        self.layers = _copies(decoder_layer, num_layers)
+        self.layers = _get_clones(decoder_layer, num_layers)
         self.num_layers, self.norm = num_layers, norm
 
     def forward(

@@ -1,0 +1,11 @@
+"""Wrappers that spread a module over devices."""
+
+from typing import Any
+
+from mytorch import _not_yet
+
+from .data_parallel import DataParallel
+
+
+def __getattr__(name: str) -> Any:
+    return _not_yet.find(__name__, name)
