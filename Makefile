@@ -3,7 +3,7 @@ PYTHON ?= python3
 DEV := .venv/bin
 SOURCES := $(shell find csrc tools python -name '*.[ch]' -o -name '*.cu*' -o -name '*.py' ! -name _registry.py)
 
-.PHONY: train build test lint conformance cuda sanitize test-all benchmark clean
+.PHONY: train build test lint conformance cuda sanitize test-ecosystem test-all benchmark clean
 
 # Installs mytorch as a user would, without PyTorch, and trains the digits example.
 train: .venv-train/installed
@@ -43,6 +43,15 @@ cuda: build
 sanitize: build
 	tools/sanitize.sh $(DEV)/python $(if $(SAMPLE),sample,all)
 
+# Other libraries on the alias. It downloads 6 GB of packages and four models, so it stands apart.
+test-ecosystem: .venv-ecosystem/installed
+	.venv-ecosystem/bin/python -m pytest -q tests/ecosystem $(ARGS)
+
+.venv-ecosystem/installed: $(SOURCES) pyproject.toml setup.py
+	$(PYTHON) -m venv .venv-ecosystem
+	.venv-ecosystem/bin/pip install --quiet ".[ecosystem]"
+	touch $@
+
 test-all: test lint conformance cuda sanitize
 
 benchmark: build
@@ -50,4 +59,4 @@ benchmark: build
 	$(DEV)/python benchmarks/run.py $(ARGS)
 
 clean:
-	rm -rf build .venv .venv-train python/*.egg-info python/mytorch/_C* python/mytorch/lib python/mytorch/_registry.py
+	rm -rf build .venv .venv-train .venv-ecosystem python/*.egg-info python/mytorch/_C* python/mytorch/lib python/mytorch/_registry.py
