@@ -87,6 +87,8 @@ def test_each_cycle_writes_a_trace_of_its_steps(tmp_path):
 def test_the_older_interface():
     with mytorch.autograd.profiler.profile() as recorded, mytorch.autograd.profiler.emit_nvtx():
         mytorch.ones(2).neg()
+        assert mytorch.autograd._profiler_enabled()
+    assert not mytorch.autograd._profiler_enabled()
     assert "aten::neg" in str(recorded)
     with mytorch.autograd.profiler.profile(enabled=False) as nothing:
         assert nothing is None

@@ -18,13 +18,15 @@ if TYPE_CHECKING:
 _LAZY_NAMES = {
     "Function": "function",
     "Variable": "variable",
+    "_disable_profiler": "profiler",
+    "_profiler_enabled": "profiler",
     "detect_anomaly": "anomaly_mode",
     "set_detect_anomaly": "anomaly_mode",
 }
 _SUBMODULES = ("anomaly_mode", "forward_ad", "function", "functional", "graph", "profiler")
 
 __all__ = ["backward", "enable_grad", "grad", "inference_mode", "no_grad", "set_grad_enabled"]
-__all__ += ["gradcheck", "gradgradcheck", *_LAZY_NAMES]
+__all__ += ["gradcheck", "gradgradcheck", *(name for name in _LAZY_NAMES if name[0] != "_")]
 
 
 def __getattr__(name: str) -> _Any:

@@ -5,7 +5,8 @@ from typing import Any
 import mytorch
 from mytorch import profiler
 from mytorch.profiler._events import EventList, FunctionEvent, FunctionEventAvg
-from mytorch.profiler._observer import Listener, record_function
+from mytorch.profiler._observer import Listener, _thread, record_function
+from mytorch.profiler._recorder import Recorder
 
 __all__ = [
     "EventList",
@@ -15,6 +16,16 @@ __all__ = [
     "profile",
     "record_function",
 ]
+
+
+def _profiler_enabled() -> bool:
+    return any(isinstance(listener, Recorder) for listener in _thread.listeners)
+
+
+def _disable_profiler() -> None:
+    for listener in _thread.listeners:
+        if isinstance(listener, Recorder):
+            listener.stop_listening()
 
 
 class profile(profiler.profile):

@@ -25,6 +25,10 @@ def supported_activities() -> set[ProfilerActivity]:
     return {ProfilerActivity.CPU, *[ProfilerActivity.CUDA] * mytorch.cuda.is_available()}
 
 
+def _default_schedule_fn(step: int) -> ProfilerAction:
+    return ProfilerAction.RECORD
+
+
 def schedule(
     *,
     wait: int,
@@ -115,7 +119,7 @@ class profile:
         self.stop()
 
     def _follow_schedule(self) -> None:
-        action = self.schedule(self.step_num) if self.schedule else ProfilerAction.RECORD
+        action = (self.schedule or _default_schedule_fn)(self.step_num)
         self.current_action = action
         if action not in (ProfilerAction.RECORD, ProfilerAction.RECORD_AND_SAVE):
             self._save()
