@@ -3,7 +3,7 @@ GLOBAL(itemwise, ItemArguments) {
     const ItemGrid &grid = a.grid_;
     int64_t each = grid.by_row ? grid.columns : 1, items = grid.rows * grid.columns;
     bool fault = false;
-    FOR_EACH_ITEM(unit, grid.by_row ? grid.rows : items) {
+    FOR_EACH_ITEM (unit, grid.by_row ? grid.rows : items) {
         int64_t row = grid.by_row           ? unit
                       : items <= UINT32_MAX ? (uint32_t)unit / (uint32_t)grid.columns
                                             : unit / grid.columns;

@@ -18,13 +18,15 @@ ITEMWISE(sample_grid, floating, real *out, const real *in, const real *grid, Gri
     for (int64_t c = first; c < min_int(first + GRID_GROUP, plan.channels); c++) {
         const real *plane = in + (image * plan.channels + c) * plan.area;
         real sums[GRID_BLOCK];
-        FOR_EACH_POINT(p) sums[p] = empty[p];
+        FOR_EACH_POINT (p)
+            sums[p] = empty[p];
         for (int k = 0; k < taps.count; k++)
-            FOR_EACH_POINT(p)
-            sums[p] += FOR_GRID(weighted)(taps.weights[k][p], plane[taps.cells[k][p]]);
+            FOR_EACH_POINT (p)
+                sums[p] += FOR_GRID(weighted)(taps.weights[k][p], plane[taps.cells[k][p]]);
         real *samples = out + (image * plan.channels + c) * plan.points + start;
         if (count == GRID_BLOCK)
-            FOR_EACH_POINT(p) samples[p] = sums[p];
+            FOR_EACH_POINT (p)
+                samples[p] = sums[p];
         else
             memcpy(samples, sums, count * sizeof(real));
     }
@@ -45,7 +47,8 @@ ITEMWISE(splat_grid, floating, real *out, const real *samples, const real *grid,
         FOR_GRID(read_block)(values, samples + (image * plan.channels + c) * plan.points + start,
                              count, 1);
         for (int k = 0; k < taps.count; k++) {
-            FOR_EACH_POINT(p) terms[p] = FOR_GRID(weighted)(taps.weights[k][p], values[p]);
+            FOR_EACH_POINT (p)
+                terms[p] = FOR_GRID(weighted)(taps.weights[k][p], values[p]);
             for (int p = 0; p < count; p++)
                 ACCUMULATE(plane + taps.cells[k][p], terms[p]);
         }
@@ -62,17 +65,21 @@ ITEMWISE(grid_slopes, floating, real *out, const real *grad, const real *in, con
         FOR_GRID(Taps) taps;
         FOR_GRID(find_taps)(&taps, &plan, grid + at, count, plan.orders + (1 << axis * ORDER_BITS));
         for (int k = 0; k < taps.count && axis == 0; k++) // the cells are the same for each axis
-            FOR_EACH_POINT(p) products[k][p] = 0;
+            FOR_EACH_POINT (p)
+                products[k][p] = 0;
         for (int64_t c = 0; c < plan.channels && axis == 0; c++) {
             const real *plane = in + (row * plan.channels + c) * plan.area;
             FOR_GRID(read_block)(values, grad + (row * plan.channels + c) * plan.points + start,
                                  count, 1);
             for (int k = 0; k < taps.count; k++)
-                FOR_EACH_POINT(p) products[k][p] += values[p] * plane[taps.cells[k][p]];
+                FOR_EACH_POINT (p)
+                    products[k][p] += values[p] * plane[taps.cells[k][p]];
         }
-        FOR_EACH_POINT(p) values[p] = 0;
+        FOR_EACH_POINT (p)
+            values[p] = 0;
         for (int k = 0; k < taps.count; k++)
-            FOR_EACH_POINT(p) values[p] += FOR_GRID(weighted)(taps.weights[k][p], products[k][p]);
+            FOR_EACH_POINT (p)
+                values[p] += FOR_GRID(weighted)(taps.weights[k][p], products[k][p]);
         for (int p = 0; p < count; p++)
             out[at + (int64_t)p * plan.rank + axis] = values[p];
     }

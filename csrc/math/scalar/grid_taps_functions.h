@@ -16,16 +16,18 @@ INLINE real FOR_GRID(weighted)(real weight, real value) {
 // Copies `count` values that lie `stride` apart, and fills the block with zeros.
 INLINE void FOR_GRID(read_block)(real *block, const real *values, int count, int stride) {
     if (count == GRID_BLOCK && stride <= 2)
-        FOR_EACH_POINT(p) block[p] = stride == 1 ? values[p] : values[2L * p];
+        FOR_EACH_POINT (p)
+            block[p] = stride == 1 ? values[p] : values[2L * p];
     else
-        FOR_EACH_POINT(p) block[p] = p < count ? values[(int64_t)p * stride] : 0;
+        FOR_EACH_POINT (p)
+            block[p] = p < count ? values[(int64_t)p * stride] : 0;
 }
 
 // Brings places inside, and multiplies the slopes by that map's.
 INLINE void FOR_GRID(pad_places)(real *places, real *slopes, const GridSampling *plan, real last) {
     real margin = plan->align_corners ? 0 : REAL(0.5), period = 2 * (last + 2 * margin);
     if (plan->padding == OUTSIDE_REFLECTION)
-        FOR_EACH_POINT(p) {
+        FOR_EACH_POINT (p) {
             real distance = mt_abs(places[p] + margin);
             real phase = distance - mt_trunc(distance / period) * period;
             real sign = mt_copysign(REAL(1), (places[p] + margin) * (period - 2 * phase));
@@ -33,7 +35,7 @@ INLINE void FOR_GRID(pad_places)(real *places, real *slopes, const GridSampling 
             places[p] = (2 * phase > period ? period - phase : phase) - margin;
         }
     if (plan->padding != OUTSIDE_ZEROS)
-        FOR_EACH_POINT(p) {
+        FOR_EACH_POINT (p) {
             real place = places[p] > 0 ? places[p] : 0; // NaN goes to 0
             slopes[p] = (place > 0) & (place < last) ? slopes[p] : 0;
             places[p] = place < last ? place : last;
@@ -47,28 +49,34 @@ INLINE int FOR_GRID(axis_taps)(int32_t (*cells)[GRID_BLOCK], real (*weights)[GRI
     bool cubic = plan->mode == GRID_CUBIC, nearest = plan->mode == GRID_NEAREST;
     real last = (real)(size - 1), scale = (real)(size - plan->align_corners) / 2;
     real shift = plan->align_corners ? 0 : REAL(0.5), slopes[GRID_BLOCK], bases[GRID_BLOCK];
-    FOR_EACH_POINT(p) {
+    FOR_EACH_POINT (p) {
         places[p] = (places[p] + 1) * scale - shift;
         slopes[p] = scale;
     }
     if (!cubic)
         FOR_GRID(pad_places)(places, slopes, plan, last);
     if (nearest)
-        FOR_EACH_POINT(p) bases[p] = mt_rint(places[p]);
+        FOR_EACH_POINT (p)
+            bases[p] = mt_rint(places[p]);
     else
-        FOR_EACH_POINT(p) bases[p] = mt_floor(places[p]);
+        FOR_EACH_POINT (p)
+            bases[p] = mt_floor(places[p]);
 
     int count = cubic ? 4 : nearest ? 1 : 2;
-    FOR_EACH_POINT(p) weights[0][p] = 1; // first the powers of the distance
+    FOR_EACH_POINT (p)
+        weights[0][p] = 1; // first the powers of the distance
     for (int k = 1; k < count; k++)
-        FOR_EACH_POINT(p) weights[k][p] = weights[k - 1][p] * (places[p] - bases[p]);
+        FOR_EACH_POINT (p)
+            weights[k][p] = weights[k - 1][p] * (places[p] - bases[p]);
     for (int i = 0; i < order; i++) {
         for (int k = count - 1; k > 0; k--)
-            FOR_EACH_POINT(p) weights[k][p] = (real)k * slopes[p] * weights[k - 1][p];
-        FOR_EACH_POINT(p) weights[0][p] = 0;
+            FOR_EACH_POINT (p)
+                weights[k][p] = (real)k * slopes[p] * weights[k - 1][p];
+        FOR_EACH_POINT (p)
+            weights[0][p] = 0;
     }
     if (cubic)
-        FOR_EACH_POINT(p) {
+        FOR_EACH_POINT (p) {
             real a = REAL(-0.75), t0 = weights[0][p], t1 = weights[1][p], t2 = weights[2][p],
                  t3 = weights[3][p];
             weights[0][p] = a * (t3 - 2 * t2 + t1);
@@ -77,13 +85,15 @@ INLINE int FOR_GRID(axis_taps)(int32_t (*cells)[GRID_BLOCK], real (*weights)[GRI
             weights[3][p] = a * (t2 - t3);
         }
     else if (!nearest)
-        FOR_EACH_POINT(p) weights[0][p] -= weights[1][p];
+        FOR_EACH_POINT (p)
+            weights[0][p] -= weights[1][p];
 
     for (int k = 0; k < count; k++) {
-        FOR_EACH_POINT(p) places[p] = bases[p] + (real)(k - cubic);
+        FOR_EACH_POINT (p)
+            places[p] = bases[p] + (real)(k - cubic);
         if (cubic)
             FOR_GRID(pad_places)(places, slopes, plan, last);
-        FOR_EACH_POINT(p) {
+        FOR_EACH_POINT (p) {
             real place = places[p] > 0 ? places[p] : 0;
             place = place < last ? place : last;
             int32_t cell = (int32_t)place;
@@ -99,7 +109,7 @@ INLINE void FOR_GRID(find_taps)(FOR_GRID(Taps) * taps, const GridSampling *plan,
     int32_t stride = 1, cells[4][GRID_BLOCK];
     real weights[4][GRID_BLOCK], places[GRID_BLOCK];
     taps->count = 1;
-    FOR_EACH_POINT(p) {
+    FOR_EACH_POINT (p) {
         taps->cells[0][p] = 0;
         taps->weights[0][p] = 1;
     }
@@ -110,7 +120,7 @@ INLINE void FOR_GRID(find_taps)(FOR_GRID(Taps) * taps, const GridSampling *plan,
         for (int k = more - 1; k >= 0;
              k--) // the first copy replaces its original, so it comes last
             for (int i = 0; i < known; i++)
-                FOR_EACH_POINT(p) {
+                FOR_EACH_POINT (p) {
                     taps->cells[k * known + i][p] = taps->cells[i][p] + cells[k][p] * stride;
                     taps->weights[k * known + i][p] = taps->weights[i][p] * weights[k][p];
                 }
