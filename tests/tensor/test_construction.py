@@ -149,3 +149,8 @@ def test_file_backed_storage_is_copy_on_write_unless_shared(tmp_path):
     assert private[1:3].fill_(9).tolist() == [9, 9] and private.tolist() == [1, 9, 9, 4]
     mytorch.UntypedStorage.from_file(path, True, 4)[0] = 7
     assert path.read_bytes() == b"\7\2\3\4"
+
+
+def test_linspace_rounds_its_step_as_pytorch_does():
+    """PyTorch 2.13's value on x86-64. A step in float64 would give 0.013366666622459888."""
+    assert mytorch.linspace(1e-4, 0.02, 4)[2].item() == 0.013366665691137314

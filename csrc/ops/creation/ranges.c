@@ -97,10 +97,14 @@ static Tensor *closed_range(Scalar start, Scalar end, Scalar step, DType dtype, 
     return run_progression(result, given[0], given[2], 0) ? RETAIN(result) : NULL;
 }
 
-// Each half counts from its own end, so that both ends are exact.
+// Each half counts from its own end, so that both ends are exact. In float32 the ends and the step
+// are rounded first, which gives PyTorch's bits.
 static bool fill_between(Tensor *out, double start, double end) {
     int64_t count = out->numel, half = max_int(count / 2, count == 1);
     Scalar step = scalar_float(count > 1 ? (end - start) / (double)(count - 1) : 0);
+    float rounded = ((float)end - (float)start) / (float)(count - 1);
+    if (out->dtype == DTYPE_FLOAT32 && isfinite(rounded))
+        start = (float)start, end = (float)end, step.real = rounded;
     OWNED Tensor *low = TRY(mt_slice(out, 0, 0, half, 1));
     OWNED Tensor *high = TRY(mt_slice(out, 0, half, count, 1));
     return run_progression(low, scalar_float(start), step, 0) &&

@@ -39,8 +39,7 @@ ON_BYTES = {
     "levels": lambda t: t.Compose(
         [t.RandomEqualize(1), t.RandomPosterize(3, 1), t.RandomInvert(1)]
     ),
-    # At the largest magnitude, since the others come from linspace, whose last bit may differ.
-    "RandAugment": lambda t: t.RandAugment(4, 30),
+    "RandAugment": lambda t: t.RandAugment(4),
     "AutoAugment": lambda t: t.AutoAugment(),
     "TrivialAugmentWide": lambda t: t.TrivialAugmentWide(),
     "AugMix": lambda t: t.AugMix(),
