@@ -40,7 +40,7 @@ static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keyword
     if (place != Py_None && !TRY_INT(match_device(place, &device)))
         return fail(PyExc_TypeError, "Generator(): argument 'device' must be torch.device, not %s",
                     class_name(place));
-    int index = device.index;
+    int index = (int)device.index;
     if (device.type == DEVICE_CUDA)
         TRY_OK(cuda_resolve(&index));
     else if (device.type != DEVICE_CPU)

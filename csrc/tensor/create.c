@@ -8,7 +8,7 @@ bool check_device(Device *device) {
         return true;
     }
     if (device->type == DEVICE_CUDA) {
-        int index = device->index;
+        int index = (int)device->index;
         Status status = cuda_resolve(&index);
         if (UNLIKELY(status != STATUS_OK))
             return fail_status(status, device_text(*device).text);

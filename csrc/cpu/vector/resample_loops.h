@@ -210,7 +210,9 @@ static Status NAMED(resample_rows)(const void *context, int64_t begin, int64_t e
             NAMED(across)(target, line, job, rows + slots);
         if (!direct)
             narrow_row(out, result, job->dtype, length);
-        if (++y == to[HEIGHT] && (y = 0, ++z == to[DEPTH]))
+        if (++y == to[HEIGHT])
+            y = 0, z++;
+        if (z == to[DEPTH])
             z = 0, plane++;
     }
     return STATUS_OK;

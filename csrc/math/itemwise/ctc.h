@@ -49,7 +49,7 @@ ITEMWISE(ctc_retreat, floating, real *emissions, real *now, const real *next, co
     real rest = log_sum(stay, step, leap);
     int32_t frames_left = (int32_t)min_int(extents[3 * row] - 1 - frame, 1);
     uint32_t states_left = (uint32_t)(2 * extents[3 * row + 1]) - (uint32_t)column;
-    real at_end = (frames_left == 0) & (states_left < 2) ? 0 : REAL(-INFINITY);
+    real at_end = ((frames_left == 0) & (states_left < 2)) ? 0 : REAL(-INFINITY);
     rest = frames_left > 0 ? rest : at_end;
     now[at] = rest + (frames_left < 0 ? 0 : *emission);
     *emission = mt_exp(paths[(frame + 1) * rows * (columns + 2) + at + 2] + rest + losses[row]);

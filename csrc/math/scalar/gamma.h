@@ -19,11 +19,12 @@ RARE double zeta_sum(double s, double x) {
         1 / 74724249600.,
     };
     double sum = 0;
-    for (; x < 9 + 1.5 * s; x += 1) {
+    while (x < 9 + 1.5 * s) {
         double term = inverse_power(x, s);
         sum += term;
         if (s > 1 && !(term * x > NEGLIGIBLE * sum * (s - 1)))
             return sum;
+        x += 1;
     }
     double power = inverse_power(x, s), term = s * power / x, step = 1 / (x * x);
     sum += (s == 1 ? -mt_log(x) : inverse_power(x, s - 1) / (s - 1)) + power / 2;

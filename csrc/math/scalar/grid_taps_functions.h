@@ -37,7 +37,7 @@ INLINE void FOR_GRID(pad_places)(real *places, real *slopes, const GridSampling 
     if (plan->padding != OUTSIDE_ZEROS)
         FOR_EACH_POINT (p) {
             real place = places[p] > 0 ? places[p] : 0; // NaN goes to 0
-            slopes[p] = (place > 0) & (place < last) ? slopes[p] : 0;
+            slopes[p] = ((place > 0) & (place < last)) ? slopes[p] : 0;
             places[p] = place < last ? place : last;
         }
 }
