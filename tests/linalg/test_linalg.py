@@ -267,3 +267,10 @@ def test_removed_functions_name_their_successors():
     for name, arguments in {"eig": [], "symeig": [], "solve": [a], "lstsq": [a]}.items():
         with pytest.raises(RuntimeError, match=r"removed.*linalg\."):
             getattr(mytorch, name)(a, *arguments)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "complex32"])
+@pytest.mark.parametrize("name", "svdvals inv det qr cholesky eigvals eigvalsh lu pinv".split())
+def test_types_that_lapack_lacks_are_refused(name, dtype):
+    with pytest.raises(NotImplementedError, match="Low precision"):
+        getattr(mytorch.linalg, name)(mytorch.eye(3).to(getattr(mytorch, dtype)))

@@ -37,7 +37,7 @@ static bool check_sides(const char *name, const Tensor *t) {
 bool check_factorable(const char *name, const Tensor *t) {
     TRY(check_matrices(name, "A", t));
     TRY(check_inexact(name, t));
-    if (is_16_bit_float(t->dtype) && t->numel)
+    if (is_16_bit_float(real_dtype(t->dtype)) && t->numel)
         return fail(PyExc_NotImplementedError, "%s: Low precision dtypes not supported. Got %s",
                     name, dtype_info[t->dtype].legacy_name);
     return check_sides(name, t);

@@ -124,7 +124,7 @@ static Tensor *rising_powers(Tensor *x, int64_t count) {
  *   module: linalg
  */
 static Tensor *linalg_vander(Tensor *x, OptionalInt columns) {
-    if (x->dtype == DTYPE_BOOL || is_16_bit_float(x->dtype))
+    if (x->dtype == DTYPE_BOOL || is_16_bit_float(real_dtype(x->dtype)))
         return fail(PyExc_RuntimeError,
                     "linalg.vander supports integers, and floating point or complex numbers of "
                     "single or double precision, but got %s",
