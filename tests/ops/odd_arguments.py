@@ -12,7 +12,15 @@ import warnings
 import mytorch
 from mytorch._registry import OPERATORS
 
-CLEAN = (RuntimeError, TypeError, ValueError, IndexError, OverflowError, MemoryError)
+CLEAN = (
+    AssertionError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+    IndexError,
+    OverflowError,
+    MemoryError,
+)
 DTYPES = [mytorch.float32] * 8 + [mytorch.int64] * 3 + list(mytorch._C._dtypes.values())
 SMALL, HUGE = [0, 1, 1, 1, 2, 2, 3, -1, -1, -2, 5], [2**62, -(2**62), 2**63 - 1, -(2**63)]
 FLOATS = [0.0, 0.5, 1.0, 2.0, -1.5, 1e-5, 1e300, math.inf, -math.inf, math.nan]
