@@ -3,7 +3,7 @@ PYTHON ?= python3
 DEV := .venv/bin
 SOURCES := $(shell find csrc tools python -name '*.[ch]' -o -name '*.cu*' -o -name '*.py' ! -name _registry.py)
 
-.PHONY: train build test lint conformance cuda sanitize test-ecosystem test-all benchmark clean
+.PHONY: train build test test-slow lint conformance cuda sanitize test-ecosystem test-all benchmark clean
 
 # Installs mytorch as a user would, without PyTorch, and trains the digits example.
 train: .venv-train/installed
@@ -25,6 +25,9 @@ build: .venv/installed
 
 test: build
 	$(DEV)/python -m pytest -q -n auto $(ARGS)
+
+test-slow: build
+	$(DEV)/python -m pytest -q -n auto -m slow $(ARGS)
 
 lint: build
 	$(DEV)/ruff check .
@@ -52,7 +55,7 @@ test-ecosystem: .venv-ecosystem/installed
 	.venv-ecosystem/bin/pip install --quiet ".[ecosystem]"
 	touch $@
 
-test-all: test lint conformance cuda sanitize
+test-all: test test-slow lint conformance cuda sanitize
 
 benchmark: build
 	$(DEV)/python benchmarks/startup.py
