@@ -9,7 +9,7 @@ from typing import Any
 
 NAMES = {
     "mytorch": """
-        futures masked nested package quantization quasirandom sparse vmap
+        masked nested package quantization quasirandom sparse vmap
         lobpcg sparse_coo_tensor sparse_csr_tensor
         quantize_per_tensor quantize_per_channel dequantize qint8 quint8 qint32
         batch_norm_stats batch_norm_elemt batch_norm_gather_stats_with_counts
