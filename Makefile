@@ -3,7 +3,7 @@ PYTHON ?= python3
 DEV := .venv/bin
 SOURCES := $(shell find csrc tools python -name '*.[ch]' -o -name '*.cu*' -o -name '*.py' ! -name _registry.py)
 
-.PHONY: train build test test-slow lint conformance cuda sanitize test-ecosystem test-all benchmark clean
+.PHONY: train build test test-slow lint conformance cuda sanitize test-ecosystem fuzz test-packages test-isas test-all benchmark clean
 
 # Installs mytorch as a user would, without PyTorch, and trains the digits example.
 train: .venv-train/installed
@@ -54,6 +54,21 @@ test-ecosystem: .venv-ecosystem/installed
 	$(PYTHON) -m venv .venv-ecosystem
 	.venv-ecosystem/bin/pip install --quiet ".[ecosystem]"
 	touch $@
+
+# Each of these takes half an hour or more, so they stand apart too.
+fuzz: build
+	$(DEV)/pip install --quiet atheris==3.0.0
+	tools/sanitize.sh $(DEV)/python fuzz $(or $(SECONDS),600) $(ARGS)
+
+test-packages: .venv/installed
+	$(DEV)/pip install --quiet auditwheel patchelf uv
+	$(DEV)/python -m tools.check_packages $(PYTHONS)
+
+# The tests again, on each narrower instruction set that this processor has.
+test-isas: build
+	for isa in default $$(grep -qw avx512vl /proc/cpuinfo && echo avx2); do \
+	    MYTORCH_CPU_CAPABILITY=$$isa $(DEV)/python -m pytest -q -n auto $(ARGS) || exit; \
+	done
 
 test-all: test test-slow lint conformance cuda sanitize
 

@@ -20,6 +20,7 @@ from ._zip_writer import ZipWriter
 
 _SIGNATURE = b"PK\x03\x04"
 _HEADER = struct.Struct("<4s22xHH")  # the signature, and the lengths of the name and the extra
+_MOST_DEFLATION = 1032  # the format's limit
 
 
 def write(file: IO[bytes], saving: Saving, byteorder: bool) -> None:
@@ -98,6 +99,10 @@ class Records:
             raise Damaged(f"the header of {info.filename} is wrong")
         if info.compress_type == zipfile.ZIP_STORED and info.compress_size != info.file_size:
             raise Damaged(f"{info.filename} has two sizes")
+        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise Damaged(f"{info.filename} is compressed by method {info.compress_type}")
+        if info.file_size > _MOST_DEFLATION * info.compress_size:
+            raise Damaged(f"{info.filename} claims {info.file_size} bytes in {info.compress_size}")
         return offset
 
     def _fill(self, info: zipfile.ZipInfo, offset: int, target: memoryview) -> None:

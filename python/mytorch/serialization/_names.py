@@ -2,11 +2,16 @@
 
 import importlib
 import sys
-from types import FunctionType
+from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
 import mytorch
+from mytorch import _C
 from mytorch._alias.naming import own_name
+
+# What pickles refer to by name.
+NAMED = (type, FunctionType, BuiltinFunctionType)
+CONSTANTS = (_C.dtype, _C.layout, _C.memory_format)
 
 # Where PyTorch's files name a module that is arranged otherwise here.
 _MOVED = {

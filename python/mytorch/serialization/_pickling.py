@@ -14,8 +14,8 @@ from mytorch._utils import _rebuild_tensor_v2
 from mytorch.storage import STORAGE_CLASSES, TypedStorage, UntypedStorage
 
 from . import _names
-from ._allowlist import find_allowed
 from ._files import Damaged
+from ._restricted import RestrictedUnpickler
 
 
 def _pickler_base(pickle_module: Any, protocol: int) -> Any:
@@ -80,13 +80,9 @@ class Saving:
         return ("storage", cls, key, str(storage.device), count, *[None] * self._legacy)
 
 
-_NAMED = (type, types.FunctionType, types.BuiltinFunctionType)
-_CONSTANTS = (_C.dtype, _C.layout, _C.memory_format)
-
-
 def _write_as_torch_global(pickler: Any, obj: Any) -> bool:
     """Writes the name itself: the standard code would import torch to check it."""
-    if not isinstance(obj, _NAMED + _CONSTANTS):
+    if not isinstance(obj, _names.NAMED + _names.CONSTANTS):
         return False
     module = obj.__module__
     if not isinstance(module, str) or not _names.is_ours(module):
@@ -172,34 +168,6 @@ def default_restore_location(storage: UntypedStorage, location: Any) -> UntypedS
     return storage.to(device=location)
 
 
-class _LoadsStorages:
-    """The C unpickler looks up `persistent_load` as it is made, so this forwards to a field."""
-
-    restore_storage: Callable[[Any], Any]
-
-    def persistent_load(self, fields: Any) -> Any:
-        return self.restore_storage(fields)
-
-
-class _RestrictedUnpickler(_LoadsStorages, pickle._Unpickler):
-    """Builds only what the allowlist names, and changes no class, function or constant."""
-
-    dispatch = dict(pickle._Unpickler.dispatch)
-    stack: list[Any]
-
-    def find_class(self, module: str, name: str) -> Any:
-        return find_allowed(module, name)
-
-    def _build(self) -> None:
-        if isinstance(self.stack[-2], _NAMED + _CONSTANTS):
-            raise pickle.UnpicklingError(
-                f"Weights only load failed: the file sets attributes of {self.stack[-2]!r}"
-            )
-        pickle._Unpickler.load_build(self)  # type: ignore[attr-defined]
-
-    dispatch[pickle.BUILD[0]] = _build  # type: ignore[assignment]
-
-
 class Loading:
     """The options of one `load`, and the storages that it has restored so far."""
 
@@ -217,7 +185,7 @@ class Loading:
             )
         self._map_location, self._options = map_location, {"encoding": "utf-8", **options}
         self._unpickler: Any = (
-            _RestrictedUnpickler
+            RestrictedUnpickler
             if restricted
             else _renaming(getattr(pickle_module, "Unpickler", pickle.Unpickler))
         )
@@ -260,7 +228,13 @@ class Loading:
 
 
 def _renaming(base: Any) -> Any:
-    class Unpickler(_LoadsStorages, base):
+    class Unpickler(base):
+        restore_storage: Callable[[Any], Any]
+
+        def persistent_load(self, fields: Any) -> Any:
+            """The C unpickler looks this up as it is made, so it forwards to a field."""
+            return self.restore_storage(fields)
+
         def find_class(self, module: str, name: str) -> Any:
             return (
                 _names.find(module, name)

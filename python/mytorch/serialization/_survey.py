@@ -1,13 +1,13 @@
 """Reads a pickle without importing or running anything that it names."""
 
 import copyreg
-import pickle
 from typing import Any
 
 from mytorch.storage import STORAGE_CLASSES
 
 from ._files import Damaged
 from ._pickling import StorageId, is_source_record, read_storage_id
+from ._restricted import SizedUnpickler
 
 _STORAGE_CLASSES = {f"torch.{cls.__name__}": cls for cls in STORAGE_CLASSES.values()}
 
@@ -29,7 +29,7 @@ class _Anything(metaclass=_TakesItems):
         return cls
 
 
-class Survey(pickle._Unpickler):
+class Survey(SizedUnpickler):
     """The `names` and `storages` that the next pickle refers to, and its `value` if it is plain."""
 
     def __init__(self, file: Any) -> None:
