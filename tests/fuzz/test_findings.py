@@ -22,7 +22,15 @@ def call(path, *arguments, opcode=pickle.REDUCE):
 
 
 def storage(count):
-    return b"(" + opcodes("storage") + b"ctorch\nFloatStorage\n" + opcodes("0") + opcodes("cpu") + opcodes(count) + b"tQ"
+    return (
+        b"("
+        + opcodes("storage")
+        + b"ctorch\nFloatStorage\n"
+        + opcodes("0")
+        + opcodes("cpu")
+        + opcodes(count)
+        + b"tQ"
+    )
 
 
 def tensor(size, stride, count=12):
