@@ -14,6 +14,7 @@ typedef struct {
     const char *fault;
     DType common;
     DType wanted[MAX_OPERANDS]; // as the loop sees each operand
+    uint8_t packed;             // the operands whose rows are as the loop wants them
     uint8_t rounded;            // the inputs that must take the common dtype on their way
     _Alignas(16) char scalars[MAX_POINTWISE_SCALARS * 16];
 } Job;
@@ -29,15 +30,22 @@ static inline void store_scalars(char *target, const PointwiseKernel *kernel, DT
         scalar_store(target + i * dtype_size(arithmetic), arithmetic, scalars[i]);
 }
 
-static bool is_ready(const Job *job, const Tile *tile, int i) {
-    const Plan *plan = job->tiling.plan;
-    int64_t size = dtype_size(job->wanted[i]);
-    return plan->dtypes[i] == job->wanted[i] && plan->strides[0][i] == size &&
-           !has_bit(job->rounded, i) &&
-           (tile->rows == 1 || plan->strides[1][i] == tile->columns * size);
+static uint8_t find_packed(const Job *job, const Plan *plan) {
+    uint8_t packed = 0;
+    for (int i = 0; i < plan->count; i++)
+        packed |=
+            (plan->dtypes[i] == job->wanted[i] && plan->strides[0][i] == dtype_size(job->wanted[i]))
+            << i;
+    return packed & ~job->rounded;
 }
 
-static void load(const Job *job, const Tile *tile, int i, char *buffer) {
+static inline bool is_ready(const Job *job, const Tile *tile, int i) {
+    const Plan *plan = job->tiling.plan;
+    return has_bit(job->packed, i) &&
+           (tile->rows == 1 || plan->strides[1][i] == tile->columns * plan->strides[0][i]);
+}
+
+static void convert(const Job *job, const Tile *tile, int i, char *buffer) {
     const Plan *plan = job->tiling.plan;
     _Alignas(64) char narrow[BUFFER_BYTES];
     bool rounded = has_bit(job->rounded, i);
@@ -48,6 +56,15 @@ static void load(const Job *job, const Tile *tile, int i, char *buffer) {
                   tile->rows);
     if (rounded)
         cpu_cast(buffer, job->wanted[i], narrow, dtype, tile->columns * tile->rows);
+}
+
+// A broadcast column is loaded anew for each row, so it takes the shortest way.
+static inline void load(const Job *job, const Tile *tile, int i, char *buffer) {
+    const Plan *plan = job->tiling.plan;
+    if (tile->rows == 1 && plan->strides[0][i] == 0 && !has_bit(job->rounded, i))
+        cpu_repeat(buffer, job->wanted[i], tile->data[i], plan->dtypes[i], tile->columns);
+    else
+        convert(job, tile, i, buffer);
 }
 
 static Status run_tiles(const void *context, int64_t begin, int64_t end) {
@@ -92,7 +109,7 @@ static bool is_one_run(const Job *job) {
     const Plan *plan = job->tiling.plan;
     bool simple = plan->sizes[0] == plan->numel;
     for (int i = 0; simple && i < plan->count; i++)
-        simple = is_ready(job, &(Tile){.rows = 1}, i) || (i > 0 && plan->strides[0][i] == 0);
+        simple = has_bit(job->packed, i) || (i > 0 && plan->strides[0][i] == 0);
     return simple;
 }
 
@@ -146,6 +163,7 @@ KERNEL(pointwise, Out out, InList inputs, const PointwiseKernel *kernel, DType c
     }
     Plan plan;
     plan_init(&plan, MEMORY_ORDER, (int)inputs.count + 1, operands);
+    job.packed = find_packed(&job, &plan);
     tiling_init(&job.tiling, &plan,
                 BUFFER_BYTES / max_int(dtype_size(arithmetic), dtype_size(job.wanted[0])));
     return parallel_for(job.tiling.count, grain_for(job.tiling.columns * job.tiling.rows),

@@ -286,6 +286,27 @@ ROUTINE(void, cast_strided, void *target, DType to, int64_t target_stride, const
     cast(target, to, target_stride, source, from, source_stride, count);
 }
 
+// Writes one element `count` times. The target has room up to the next multiple of 256 bytes.
+ROUTINE(void, repeat, char *target, DType to, const void *source, DType from, int64_t count) {
+    typedef uint64_t Words __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
+    int64_t size = dtype_size(to);
+    if (size != 4 && size != 8) {
+        cast(target, to, size, source, from, 0, count);
+        return;
+    }
+    _Alignas(8) char value[8];
+    if (to != from) {
+        cast(value, to, size, source, from, dtype_size(from), 1);
+        source = value;
+    }
+    uint64_t word =
+        size == 4 ? *(const uint32_t *)source * 0x100000001u : *(const uint64_t *)source;
+    Words words = word + (Words){0};
+    for (char *end = target + count * size; target < end; target += 4 * VECTOR_BYTES)
+        for (int i = 0; i < 4; i++)
+            ((Words *)target)[i] = words;
+}
+
 // Converts `count` contiguous elements.
 ROUTINE(void, cast, void *target, DType to, const void *source, DType from, int64_t count) {
     cast(target, to, dtype_size(to), source, from, dtype_size(from), count);

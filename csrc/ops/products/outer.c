@@ -3,20 +3,19 @@
 
 #include "ops/products/products.h"
 
-static Tensor *outer_product(const char *name, Tensor *a, Tensor *b) {
+static Tensor *left_factor(const char *name, Tensor *a, Tensor *b) {
     if (a->ndim != 1 || b->ndim != 1)
         return fail(PyExc_RuntimeError, "%s: Expected 1-D arguments, but got shapes %s and %s",
                     name, SHAPE_TEXT(a), SHAPE_TEXT(b));
-    OWNED Tensor *column = TRY(mt_unsqueeze(a, 1));
-    return mt_mul(column, b);
+    return mt_unsqueeze(a, 1);
 }
 
 /* op outer(Tensor self, Tensor vec2) -> Tensor
  *   The matrix of the products of each element of one vector with each of the other.
  *   forms: function method out
  *   alias: ger
+ *   is:    left_factor("outer", self, vec2) * vec2
  */
-static Tensor *outer(Tensor *self, Tensor *vec2) { return outer_product("outer", self, vec2); }
 
 static Tensor *scaled_term(const char *factor_name, Scalar factor, Tensor *term) {
     if (factor.kind == KIND_BOOL && term->dtype != DTYPE_BOOL)
@@ -46,14 +45,22 @@ static Tensor *scaled_term(const char *factor_name, Scalar factor, Tensor *term)
 static Tensor *addr(Tensor *self, Tensor *vec1, Tensor *vec2, Scalar beta, Scalar alpha) {
     DType dtype = TRY(common_dtype("addr", TENSORS(self, vec1, vec2)));
     DType wide = is_16_bit_float(dtype) ? DTYPE_FLOAT32 : dtype;
-    OWNED Tensor *column = TRY(mt_to_dtype(vec1, wide, false, false, FORMAT_NONE));
-    OWNED Tensor *total = TRY(outer_product("addr", column, vec2));
+    OWNED Tensor *column = TRY(left_factor("addr", vec1, vec2));
+    REPLACE(column, TRY(mt_to_dtype(column, wide, false, false, FORMAT_NONE)));
+    REPLACE(column, TRY(scaled_term("alpha", alpha, column)));
+    IntList shape = INTS(vec1->numel, vec2->numel);
     OWNED Tensor *addend = TRY(mt_to_dtype(self, wide, false, false, FORMAT_NONE));
-    REPLACE(addend, TRY(mt_expand(addend, shape_of(total))));
+    REPLACE(addend, TRY(mt_expand(addend, shape)));
     REPLACE(addend, TRY(scaled_term("beta", beta, addend)));
-    REPLACE(total, TRY(scaled_term("alpha", alpha, total)));
-    if (!scalar_equals(beta, 0))
-        DISCARD(mt_add_(total, addend));
+    OWNED Tensor *total = TRY(tensor_empty(shape, wide, column->device));
+    Into into = {FORM_OUT, total};
+    if (scalar_equals(beta, 0) || wide == DTYPE_BOOL) {
+        DISCARD(mt_mul_into(column, vec2, into));
+        if (!scalar_equals(beta, 0))
+            DISCARD(mt_add_(total, addend));
+    } else {
+        DISCARD(mt_addcmul_into(addend, column, vec2, scalar_int(1), into));
+    }
     return mt_to_dtype(total, dtype, false, false, FORMAT_NONE);
 }
 
