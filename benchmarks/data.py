@@ -18,15 +18,17 @@ def epoch(count: int, shape: tuple[int, ...], workers: int, torch: Any, device: 
     return lambda: sum(x.to(device).flatten()[::4096].sum() for x, _ in loader)
 
 
-def checkpoint(count: int, size: int, loading: bool, torch: Any, device: str) -> Step:
+def checkpoint(count: int, size: int, action: str, torch: Any, device: str) -> Step:
     state = {f"layer.{i}.weight": torch.randn(size).to(device) for i in range(count)}
     folder = tempfile.TemporaryDirectory()  # lasts as long as the step that refers to it
     torch.save(state, os.path.join(folder.name, "state.pt"))
 
     def step() -> Any:
         path = os.path.join(folder.name, "state.pt")
-        if loading:
+        if action == "load":
             return torch.load(path)["layer.0.weight"]
+        if action == "save_new":
+            os.unlink(path)  # timed too, in both libraries
         torch.save(state, path)
         return state["layer.0.weight"]
 
@@ -35,7 +37,7 @@ def checkpoint(count: int, size: int, loading: bool, torch: Any, device: str) ->
 
 @workload("data", 1)
 def save_to_memory(torch: Any, device: str) -> Step:
-    """As `save_large`, without the disk, for which only mytorch waits."""
+    """The tensors of `save_new_large`, without a file."""
     tensors, file = [torch.randn(1 << 22).to(device) for _ in range(4)], io.BytesIO()
 
     def step() -> Any:
@@ -52,6 +54,6 @@ for name, count, shape in [("small", 2048, (32,)), ("images", 256, (3, 224, 224)
         WORKLOADS[f"loader_{name}_{workers}"] = Workload("data", 1, build)
 
 for name, count, size in [("large", 4, 1 << 22), ("many", 1000, 256)]:
-    for verb in ("save", "load"):
-        build = partial(checkpoint, count, size, verb == "load")
-        WORKLOADS[f"{verb}_{name}"] = Workload("data", 1, build)
+    for action in ("save_new", "save_over", "load"):
+        build = partial(checkpoint, count, size, action)
+        WORKLOADS[f"{action}_{name}"] = Workload("data", 1, build)

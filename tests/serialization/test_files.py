@@ -3,6 +3,7 @@
 import collections
 import io
 import mmap
+import os
 import pickle
 import random
 import subprocess
@@ -121,10 +122,10 @@ def test_zip64_records_are_read_by_both(reader, mapped, tmp_path, monkeypatch):
 
 def test_checksums_are_zlibs():
     data = memoryview(random.Random(0).randbytes(70_000))
-    for start, size in [(0, 0), (0, 1087), (0, 1088), (3, 1089), (1, 4096 + 63), (5, 69_990)]:
+    for start, size in [(0, 0), (0, 7), (0, 127), (0, 128), (3, 1089), (1, 4096 + 63), (5, 69_990)]:
         piece = data[start : start + size]
         for before in (0, 0x9E3779B9):
-            assert serialization._checksums.crc32(piece, before) == zlib.crc32(piece, before)
+            assert mytorch._C._crc32(piece, before) == zlib.crc32(piece, before)
 
 
 def test_record_that_threads_read_is_whole_and_checked(tmp_path):
@@ -185,3 +186,27 @@ def test_pytorchs_module_loads_where_torch_cannot_be_imported(tmp_path):
     torch.save(model, path)
     assert run(WITHOUT_PYTORCH, path) == "2.0 []\n"
     assert type(torch.load(path, weights_only=False)) is torch.nn.Linear
+
+
+@pytest.mark.parametrize("old", ["absent", "present", "late"])
+def test_a_file_is_replaced_only_by_one_that_is_synced(old, tmp_path, monkeypatch):
+    path, values, synced = tmp_path / "run.pt", mytorch.arange(600_000), []
+    earlier = bytes(5 << 20)
+    write = serialization._zip_writer.ZipWriter.finish
+
+    def finish(archive):
+        write(archive)
+        if old == "late":
+            path.write_bytes(earlier)
+
+    def fsync(descriptor):
+        synced.append((os.fstat(descriptor).st_size, path.read_bytes() == earlier))
+
+    if old == "present":
+        path.write_bytes(earlier)
+    monkeypatch.setattr(serialization._zip_writer.ZipWriter, "finish", finish)
+    monkeypatch.setattr(os, "fsync", fsync)
+    mytorch.save(values, path)
+    assert synced == ([] if old == "absent" else [(path.stat().st_size, True)])
+    assert mytorch.load(path).equal(values)
+    assert list(tmp_path.iterdir()) == [path]

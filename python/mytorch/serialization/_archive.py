@@ -10,14 +10,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
+from mytorch import _C
 from mytorch.storage import UntypedStorage, _over_buffer
 
 from . import _options
-from ._checksums import PART, crc32, read_in_parallel
 from ._files import Damaged, Window, read_chunks
 from ._pickling import Loading, Saving, StorageId
 from ._zip_writer import ZipWriter
 
+_UNINTERRUPTED = 1 << 26  # bytes that are read before Ctrl-C is noticed
 _SIGNATURE = b"PK\x03\x04"
 _HEADER = struct.Struct("<4s22xHH")  # the signature, and the lengths of the name and the extra
 _MOST_DEFLATION = 1032  # the format's limit
@@ -111,14 +112,16 @@ class Records:
             stored, source = info.compress_type == zipfile.ZIP_STORED, self._file.file
             # Other objects with a descriptor, such as a GzipFile, may change its bytes.
             plain = type(source) is io.BufferedReader and type(source.raw) is io.FileIO
-            if stored and plain and len(target) >= 2 * PART:
-                checksum = read_in_parallel(source.fileno(), self._file.start + offset, target)
+            if stored and plain:
+                for at in range(0, len(target), _UNINTERRUPTED):
+                    place, part = self._file.start + offset + at, target[at : at + _UNINTERRUPTED]
+                    checksum = _C._read_with_crc32(source.fileno(), place, part, checksum)
             else:
                 self._file.seek(offset)
                 for piece in read_chunks(
                     self._file if stored else self._archive.open(info), target
                 ):
-                    checksum = crc32(piece, checksum)
+                    checksum = _C._crc32(piece, checksum)
         if self._checked and checksum != info.CRC:
             raise Damaged(f"the checksum of {info.filename} is {checksum:08x}, not {info.CRC:08x}")
 

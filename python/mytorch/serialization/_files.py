@@ -5,9 +5,12 @@ import io
 import os
 import pickle
 import stat
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
+
+from mytorch import _C
 
 CHUNK = 1 << 22
 
@@ -65,6 +68,37 @@ def opened_for_writing(target: Any) -> Iterator[IO[bytes]]:
             yield file
 
 
+class _EagerFile(io.FileIO):
+    """Keeps the disk busy from the start, so that a final sync has less to wait for."""
+
+    _unsent = 0
+
+    def write(self, data: Any) -> int:
+        count = super().write(data)
+        self._unsent += count
+        if self._unsent >= CHUNK // 2:
+            _C._start_writeback(self.fileno())
+            self._unsent = 0
+        return count
+
+
+@contextmanager
+def _freed_in_background(path: str) -> Iterator[None]:
+    """Freeing a large file's space takes longer than writing it, and falls to its last user."""
+    old = None
+    with suppress(OSError):
+        if os.path.getsize(path) >= CHUNK:
+            old = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        yield
+    finally:
+        if old is not None:
+            try:
+                threading.Thread(target=os.close, args=(old,)).start()
+            except RuntimeError:  # no thread can start while Python exits
+                os.close(old)
+
+
 @contextmanager
 def _replacing(path: str, mode: int | None) -> Iterator[IO[bytes]]:
     """Writes beside `path` and renames, so that `path` is always one whole file or the other."""
@@ -75,13 +109,17 @@ def _replacing(path: str, mode: int | None) -> Iterator[IO[bytes]]:
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
     partial = os.path.join(folder, f".{name[:48]}.{os.urandom(6).hex()}.partial")
     try:
-        with open(partial, "xb", buffering=1 << 18) as file:
+        raw = (io.FileIO if mode is None else _EagerFile)(partial, "x")
+        with io.BufferedWriter(raw, 1 << 18) as file:
             if mode is not None:
                 os.fchmod(file.fileno(), stat.S_IMODE(mode))
             yield file
             file.flush()
-            os.fsync(file.fileno())  # or a power cut could leave the new name without its data
-        os.replace(partial, path)
+            # Ask again, as a file may have come meanwhile. A power cut must not trade it for nothing.
+            if mode is not None or os.path.lexists(path):
+                os.fsync(file.fileno())
+        with _freed_in_background(path):
+            os.replace(partial, path)
     except BaseException:
         with suppress(OSError):
             os.unlink(partial)

@@ -3,7 +3,8 @@
 import struct
 from typing import IO
 
-from ._checksums import crc32
+from mytorch import _C
+
 from ._files import Appender
 
 _ALIGNMENT = 64  # of each record's data, so that a mapped tensor is aligned
@@ -29,7 +30,7 @@ class ZipWriter:
         start, size = self._output.tell(), len(data)
         large = max(start, size) >= _ZIP64_FROM
         short_start, short_size = (_IN_ZIP64, _IN_ZIP64) if large else (start, size)
-        checksum = crc32(data) if self._checksums else 0
+        checksum = _C._crc32(data) if self._checksums else 0
         description = _DESCRIPTION.pack(
             45 if large else 20, _FIRST_DAY, checksum, short_size, short_size, len(name)
         )
