@@ -26,7 +26,7 @@ INPUTS = {
     "grid3": "rand(2, 16, 16, 16, 3) * 2 - 1", "theta": "randn(128, 2, 3)",
     "k1": "randn(32, 32, 3)", "k2": "randn(32, 32, 3, 3)", "k3": "randn(32, 32, 3, 3, 3)",
     "state": "randn(16, 32)", "gates": "randn(128, 32) / 8",
-    "batch": "randn(64, 64, 64)", "patches": "randn(8, 36, 900)",
+    "tiny": "randn(5000, 3, 3)", "batch": "randn(64, 64, 64)", "patches": "randn(8, 36, 900)",
     "m": "randn(128, 128)", "n": "randn(128, 128)", "spd": "m @ m.T / 128 + eye(128)",
     "lower": "linalg.cholesky(spd)", "pivots": "arange(1, 129, dtype=int32)", "tau": "rand(128)",
 }  # fmt: skip
@@ -152,6 +152,7 @@ scratch.geometric_(0.3); poisson(wide); binomial(degree, p)
 alpha_dropout feature_alpha_dropout feature_dropout native_dropout: @(image, 0.1, True)
 fft ifft fft2 ifft2 fftn ifftn irfft irfft2 irfftn hfft hfft2 hfftn: fft.@(c)
 rfft rfft2 rfftn ihfft ihfft2 ihfftn fftshift ifftshift: fft.@(x)
+fft.fft(c.view(-1)); fft.irfft(c.view(-1), 256000); fft.rfft(v.view(16, -1))
 fft.rfft(v); stft(v, 512, window=row, return_complex=True); istft(c[:257], 512, window=row)
 mm matmul linalg.matmul inner: @(m, n)
 addmm(m, m, n); bmm(batch, batch); baddbmm(batch, batch, batch); addbmm(batch[0], batch, batch)
@@ -170,7 +171,8 @@ linalg.tensorinv(spd, 1); linalg.matrix_power(spd, 5); matrix_power(spd, 5); spd
 linalg.solve_triangular(lower, m, upper=False); triangular_solve(m, spd); cholesky_solve(m, lower)
 linalg.lu_solve(spd, pivots, m); lu_solve(m, spd, pivots); linalg.ldl_solve(spd, pivots, m)
 lu_unpack(spd, pivots); linalg.householder_product(lower, tau); orgqr(lower, tau)
-ormqr(lower, tau, m)
+ormqr(lower, tau, m); det(tiny); inverse(tiny); linalg.solve(tiny, tiny); linalg.qr(tiny)
+linalg.lstsq(x[:, :100], column); linalg.qr(x)
 conv1d conv_transpose1d: @(line, k1)
 conv2d conv_transpose2d: @(image, k2)
 conv3d conv_transpose3d: @(volume[:1, :, :8], k3)

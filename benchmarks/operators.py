@@ -1,8 +1,9 @@
 """Time every operator on about 250,000 elements beside PyTorch: `python operators.py [-k REGEX]`.
 
 The cases are in operator_cases.py. Each library runs in a process of its own, and a ratio is
-PyTorch's best time over mytorch's. Cases that come out behind are timed again, for longer. The exit
-status is 0 when none fails or is more than 1.5 times slower.
+PyTorch's best time over mytorch's. A virtual machine's speed drifts within seconds, so the
+libraries take turns, and cases that come out behind are timed again. The exit status is 0 when none
+fails or is more than 1.5 times slower.
 """
 
 import argparse
@@ -21,7 +22,16 @@ from typing import Any
 from operator_cases import INPUTS, Case, all_cases
 
 SLOWEST_RATIO = 1 / 1.5
-FIRST_SECONDS, SECOND_SECONDS = 0.004, 0.025
+# For each round, the seconds that a case gets, and the ratio below which it takes part.
+ROUNDS = (
+    (0.004, math.inf),
+    (0.01, 0.9),
+    (0.02, 0.75),
+    (0.04, SLOWEST_RATIO),
+    (0.04, SLOWEST_RATIO),
+)
+CASES_PER_TURN = 32
+SETTLING_SECONDS = 0.01  # for the threads of the library before to stop spinning
 LIBRARIES = ("torch", "mytorch")
 
 
@@ -84,6 +94,7 @@ def serve(name: str, cases: list[Case]) -> None:
 
 
 def ask(worker: Any, numbers: list[int], seconds: float) -> list[str]:
+    time.sleep(SETTLING_SECONDS)
     print(seconds, *numbers, file=worker.stdin, flush=True)
     return [worker.stdout.readline().strip() or "the process died" for _ in numbers]
 
@@ -94,16 +105,19 @@ def measure(count: int) -> tuple[dict[int, list[float]], dict[int, str]]:
     pipe = subprocess.PIPE
     workers = [subprocess.Popen(words, stdin=pipe, stdout=pipe, text=True) for words in commands]
     times, errors = {number: [math.inf, math.inf] for number in range(count)}, {}
-    numbers = list(times)
-    for seconds in (FIRST_SECONDS, SECOND_SECONDS):
-        for side, worker in enumerate(workers):
-            for number, answer in zip(numbers, ask(worker, numbers, seconds)):
-                try:
-                    times[number][side] = min(times[number][side], float(answer))
-                except ValueError:
-                    errors[number] = answer
+    for worker in workers:  # so that neither is timed while the other imports
+        ask(worker, [0], 0)
+    for seconds, below in ROUNDS:
+        numbers = [number for number, (theirs, ours) in times.items() if not theirs / ours >= below]
+        for first in range(0, len(numbers), CASES_PER_TURN):
+            turn = numbers[first : first + CASES_PER_TURN]
+            for side, worker in enumerate(workers):
+                for number, answer in zip(turn, ask(worker, turn, seconds)):
+                    try:
+                        times[number][side] = min(times[number][side], float(answer))
+                    except ValueError:
+                        errors[number] = answer
         times = {number: pair for number, pair in times.items() if number not in errors}
-        numbers = [number for number, (theirs, ours) in times.items() if theirs < 0.8 * ours]
     for worker in workers:
         worker.communicate()
     return times, errors

@@ -26,7 +26,8 @@ static PyObject *checksum_of(PyObject *data, int64_t before) {
  *   Fills `target` from a file, and continues `checksum` over it.
  *   module: _C
  */
-static PyObject *read_checked(int64_t descriptor, int64_t offset, PyObject *target, int64_t before) {
+static PyObject *read_checked(int64_t descriptor, int64_t offset, PyObject *target,
+                              int64_t before) {
     Py_buffer view;
     TRY(PyObject_GetBuffer(target, &view, PyBUF_WRITABLE) == 0);
     uint32_t checksum = (uint32_t)before;

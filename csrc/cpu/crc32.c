@@ -35,7 +35,8 @@ static uint32_t tables[8][256]; // what a byte adds when that many others follow
 
 static void fill_tables(void) {
     for (uint32_t i = 0; i < 8 * 256; i++)
-        tables[i / 256][i % 256] = multiply(i < 256 ? i : tables[i / 256 - 1][i % 256], X_TO_THE(8));
+        tables[i / 256][i % 256] =
+            multiply(i < 256 ? i : tables[i / 256 - 1][i % 256], X_TO_THE(8));
 }
 
 static uint32_t by_tables(uint32_t state, const uint8_t *data, int64_t size) {

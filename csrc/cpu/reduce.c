@@ -28,8 +28,8 @@ typedef struct {
 } OutputTile;
 
 static void start_totals(const Job *job, void *totals, int64_t count) {
-    static const double reals[REDUCE_SQUARES + 1] = {0, 1, -INFINITY, INFINITY};
-    static const int64_t integers[REDUCE_SQUARES + 1] = {0, 1, INT64_MIN, INT64_MAX};
+    static const double reals[REDUCE_KINDS] = {0, 1, -INFINITY, INFINITY};
+    static const int64_t integers[REDUCE_KINDS] = {0, 1, INT64_MIN, INT64_MAX};
     ReduceKind kind = job->params.kind;
     union {
         double real;
@@ -144,7 +144,7 @@ static void merge_parts(const Job *job) {
     for (int64_t index = 0; index < job->tiles; index++) {
         OutputTile tile = find_tile(job, index);
         start_totals(job, totals, tile.outputs);
-        cpu_fold(&(Fold){.kind = job->params.kind == REDUCE_SQUARES ? REDUCE_SUM : job->params.kind,
+        cpu_fold(&(Fold){.kind = MERGING_KIND(job->params.kind),
                          .dtype = job->wide,
                          .values = job->partials + index * job->width * dtype_size(job->wide),
                          .step = job->tiles * job->width,
@@ -227,39 +227,59 @@ static bool reduce_matrix(const Job *job, In in) {
     return true;
 }
 
-static Status reduce(Out out, Out places, In in, In centers, ReduceParams params) {
-    if (out->numel == 0)
-        return STATUS_OK;
-    Job job;
-    job.out = out;
-    job.places = places;
-    job.centers = centers;
-    job.params = params;
-    job.work = is_inexact(out->dtype) ? arithmetic_dtype(out->dtype) : DTYPE_INT64;
-    job.wide = is_complex(job.work)    ? DTYPE_COMPLEX128
-               : is_floating(job.work) ? DTYPE_FLOAT64
-                                       : DTYPE_INT64;
+static void init_job(Job *job, Out out, Out places, In in, In centers, ReduceParams params) {
+    job->out = out;
+    job->places = places;
+    job->centers = centers;
+    job->params = params;
+    job->work = is_inexact(out->dtype) ? arithmetic_dtype(out->dtype) : DTYPE_INT64;
+    job->wide = is_complex(job->work)    ? DTYPE_COMPLEX128
+                : is_floating(job->work) ? DTYPE_FLOAT64
+                                         : DTYPE_INT64;
+    bool any = params.kind == REDUCE_SUM || params.kind == REDUCE_MAX;
     if (out->dtype == DTYPE_BOOL && !places) {
-        bool any = params.kind == REDUCE_SUM || params.kind == REDUCE_MAX;
-        job.params.kind = any ? REDUCE_MAX : REDUCE_MIN;
-        job.work = DTYPE_BOOL;
+        job->params.kind = any ? REDUCE_MAX : REDUCE_MIN;
+        job->work = DTYPE_BOOL;
     }
-    if (in->dtype == DTYPE_BFLOAT16 && job.work == DTYPE_FLOAT32 && !places &&
-        params.kind != REDUCE_PRODUCT && params.kind != REDUCE_SQUARES)
-        job.work = DTYPE_BFLOAT16;
-    if (reduce_matrix(&job, in))
-        return STATUS_OK;
+    if (in->dtype == DTYPE_BFLOAT16 && job->work == DTYPE_FLOAT32 && !places &&
+        (any || params.kind == REDUCE_MIN))
+        job->work = DTYPE_BFLOAT16;
+}
 
-    make_plans(&job, in);
-    choose_tiles(&job, in);
-    int64_t tasks = job.tiles * job.parts;
-    SCRATCH char *partials =
-        job.parts > 1 ? TRY_SCRATCH(tasks * job.width, dtype_size(job.wide)) : NULL;
-    job.partials = partials;
-    TRY_STATUS(parallel_for(tasks, grain_for(in->numel / tasks / 2), reduce_tiles, &job));
-    if (job.parts > 1)
-        merge_parts(&job);
+// Two jobs take turns, so that the second finds each part in the cache.
+static Status reduce_in_turns(const void *context, int64_t begin, int64_t end) {
+    const Job *jobs = context;
+    for (int64_t task = begin; task < end; task++) {
+        reduce_tiles(&jobs[0], task, task + 1);
+        reduce_tiles(&jobs[1], task, task + 1);
+    }
     return STATUS_OK;
+}
+
+// One job, or two that differ only in their kind and their output.
+static Status run_jobs(Job *jobs, int count, In in) {
+    if (jobs->out->numel == 0 ||
+        (reduce_matrix(jobs, in) && (count == 1 || reduce_matrix(&jobs[1], in))))
+        return STATUS_OK;
+    for (int j = 0; j < count; j++) {
+        make_plans(&jobs[j], in);
+        choose_tiles(&jobs[j], in);
+    }
+    int64_t tasks = jobs->tiles * jobs->parts, room = jobs->width * dtype_size(jobs->wide);
+    SCRATCH char *partials = jobs->parts > 1 ? TRY_SCRATCH(count * tasks, room) : NULL;
+    for (int j = 0; partials && j < count; j++)
+        jobs[j].partials = partials + j * tasks * room;
+    TRY_STATUS(parallel_for(tasks, grain_for(in->numel / tasks / 2),
+                            count == 1 ? reduce_tiles : reduce_in_turns, jobs));
+    for (int j = 0; partials && j < count; j++)
+        merge_parts(&jobs[j]);
+    return STATUS_OK;
+}
+
+static Status reduce(Out out, Out places, In in, In centers, ReduceParams params) {
+    Job job;
+    init_job(&job, out, places, in, centers, params);
+    return run_jobs(&job, 1, in);
 }
 
 // `out` is contiguous, with an element for each index of the dimensions that are kept. `in` has any
@@ -270,6 +290,14 @@ KERNEL(reduce, Out out, In in, ReduceParams params) { return reduce(out, NULL, i
 // As reduce, for REDUCE_SQUARES about `centers`, which is laid out like `out` in its arithmetic type.
 KERNEL(reduce_about, Out out, In in, In centers, ReduceParams params) {
     return reduce(out, NULL, in, centers, params);
+}
+
+// As reduce, for both extremes.
+KERNEL(reduce_to_range, Out least, Out most, In in, DimMask dims) {
+    Job jobs[2];
+    init_job(&jobs[0], least, NULL, in, NULL, (ReduceParams){REDUCE_MIN, dims, 1, false});
+    init_job(&jobs[1], most, NULL, in, NULL, (ReduceParams){REDUCE_MAX, dims, 1, false});
+    return run_jobs(jobs, 2, in);
 }
 
 // As reduce, for an extreme. The int64 `places` get its first position, counted in row-major order

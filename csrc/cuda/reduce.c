@@ -86,8 +86,7 @@ static Status reduce(Job job) {
     a.root = false;
     program.types[1] = work;
     TRY_STATUS(cuda_launch(&program, GRID(split_blocks(&a.split)), TEAM_THREADS, &a));
-    ReduceParams rest = {kind == REDUCE_SQUARES ? REDUCE_SUM : kind, 1, job.params.divisor,
-                         job.params.root};
+    ReduceParams rest = {MERGING_KIND(kind), 1, job.params.divisor, job.params.root};
     return reduce((Job){job.out, job.places, &parts, NULL, rest, origins, true});
 }
 
@@ -97,6 +96,11 @@ KERNEL(reduce, Out out, In in, ReduceParams params) {
 
 KERNEL(reduce_about, Out out, In in, In centers, ReduceParams params) {
     return reduce((Job){.out = out, .in = in, .centers = centers, .params = params});
+}
+
+KERNEL(reduce_to_range, Out least, Out most, In in, DimMask dims) {
+    TRY_STATUS(reduce((Job){.out = least, .in = in, .params = {REDUCE_MIN, dims, 1, false}}));
+    return reduce((Job){.out = most, .in = in, .params = {REDUCE_MAX, dims, 1, false}});
 }
 
 KERNEL(reduce_with_places, Out out, Out places, In in, ReduceParams params) {

@@ -53,7 +53,7 @@ POINTWISE(zeta, real s, real x) { return s == 1 ? INFINITY : s < 1 ? NAN : hurwi
  *   d self:  missing_derivative("igamma: input")
  *   d other: grad * exp((self - 1) * log(other) - other - lgamma(self))
  */
-POINTWISE(igamma, real a, real x) { return incomplete_gamma(a, x, false); }
+POINTWISE(igamma, real a, real x) { return incomplete_gamma(a, x, false, sizeof x == 4); }
 
 /* op igammac(Tensor self, Tensor other) -> Tensor
  *   The regularised upper incomplete gamma function of shape self, at other.
@@ -62,4 +62,4 @@ POINTWISE(igamma, real a, real x) { return incomplete_gamma(a, x, false); }
  *   d self:  missing_derivative("igammac: input")
  *   d other: -grad * exp((self - 1) * log(other) - other - lgamma(self))
  */
-POINTWISE(igammac, real a, real x) { return incomplete_gamma(a, x, true); }
+POINTWISE(igammac, real a, real x) { return incomplete_gamma(a, x, true, sizeof x == 4); }

@@ -42,7 +42,8 @@ POINTWISE(_binary_exponent, real x) {
  */
 POINTWISE(_nextafter, real x, real goal, real epsilon, real smallest, real largest) {
     SHORTCUT((mt_abs(x) > smallest / epsilon) & (mt_abs(x) < largest) & !mt_isnan(goal),
-             normal_neighbour(x, goal, epsilon));
+             sizeof x == 4 ? normal_float_neighbour(x, goal, epsilon)
+                           : (real)normal_neighbour(x, goal, epsilon));
     return neighbour(x, goal, epsilon, smallest, largest);
 }
 

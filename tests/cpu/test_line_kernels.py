@@ -116,3 +116,25 @@ def test_a_large_scatter_names_its_first_bad_index_and_changes_nothing(bad):
         with pytest.raises(RuntimeError, match=f"index {bad} is out of bounds"):
             scatter(1, index, x + 1)
     assert not x.any()
+
+
+@pytest.mark.parametrize("dtype", [mytorch.bfloat16, mytorch.float16])
+@pytest.mark.parametrize("width", [32, 1500])
+def test_rows_added_to_a_16_bit_table_are_rounded_once(dtype, width):
+    table, rows = mytorch.randn(2, 40, width).to(dtype), mytorch.randn(2, width, 90).to(dtype).mT
+    index = mytorch.randint(30, (90,))
+    expected = table.float().index_add(1, index, rows.float()).to(dtype)
+    assert table.index_add(1, index, rows).equal(expected)
+    assert table.scatter_add(1, index[:, None].expand(rows.shape), rows).equal(expected)
+    assert table[0].index_put((index - 40,), rows[0], accumulate=True).equal(expected[0])
+    before, index[-1] = table.clone(), 40
+    with pytest.raises(RuntimeError, match="index 40 is out of bounds"):
+        table.index_add_(1, index, rows)
+    assert table.equal(before)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int64", "int16", "complex128"])
+@pytest.mark.parametrize("width", [128, 509, 1025])
+def test_a_column_broadcasts_along_long_rows(dtype, width):
+    agree(lambda lib, x, column: x + column, sample((40, width), dtype), sample((40, 1), dtype))
+    agree(lambda lib, x, column: x + column, sample((40, width), dtype), sample((40, 1), "int8"))

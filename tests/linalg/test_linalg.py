@@ -274,3 +274,27 @@ def test_removed_functions_name_their_successors():
 def test_types_that_lapack_lacks_are_refused(name, dtype):
     with pytest.raises(NotImplementedError, match="Low precision"):
         getattr(mytorch.linalg, name)(mytorch.eye(3).to(getattr(mytorch, dtype)))
+
+
+@on_the_cpu
+@pytest.mark.parametrize("dtype, tolerance", [("float32", 1e-4), ("float64", 1e-12)])
+@pytest.mark.parametrize("shape", [(9, 9), (16, 5), (37, 22), (13, 50), (130, 129)])
+def test_qr_of_matrices_wider_than_a_vector(shape, dtype, tolerance):
+    ours, theirs = (
+        [*lib.geqrf(a := sample(lib, 2, *shape, dtype=dtype)), *lib.linalg.qr(a, "complete")]
+        for lib in (mytorch, torch)
+    )
+    for found, expected in zip(ours, theirs):
+        assert abs(found.numpy() - expected.numpy()).max() < tolerance
+
+
+@on_the_cpu
+@pytest.mark.parametrize("scale", [1e-200, 1, 1e200])
+@pytest.mark.parametrize("rank", [19, 20])
+def test_least_squares_of_many_columns_finds_the_rank_at_any_scale(rank, scale):
+    a = sample(mytorch, 33, rank) @ sample(mytorch, rank, 20, seed=1)
+    b = sample(mytorch, 33, 3, seed=2)
+    found = linalg.lstsq(a * scale, b, 1e-10)
+    assert found.rank == rank
+    assert_near(found.solution * scale, linalg.pinv(a, 1e-10) @ b)
+    assert_near(linalg.qr(a * scale).R[:19] / scale, linalg.qr(a).R[:19])

@@ -44,3 +44,20 @@ def test_istft_undoes_stft():
 
 def test_a_kaiser_window_survives_a_large_beta():
     assert mytorch.kaiser_window(3, False, 800.0).tolist() == [0, 1, 0]
+
+
+# Batches with a prime radix or of real lines, and lines that are folded into grids.
+@pytest.mark.parametrize(
+    "shape", [(9, 2), (9, 7), (11, 154), (9, 1022), (8, 127), (1, 9000), (3, 8505), (2, 127 * 128)]
+)
+@pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "ihfft", "irfft", "hfft"])
+@pytest.mark.parametrize("dtype, tolerance", [("float32", 3e-6), ("float64", 8e-15)])
+def test_transforms_agree_with_numpy(shape, name, dtype, tolerance):
+    kind = getattr(mytorch, dtype)
+    x = mytorch.randn(shape[::-1], dtype=kind if name in ("rfft", "ihfft") else kind.to_complex()).T
+    wide = x.numpy().astype(np.promote_types(x.numpy().dtype, np.float64))
+    expected = getattr(np.fft, name)(wide, shape[1], norm="ortho")
+    for given in (x, x.contiguous()):
+        result = getattr(fft, name)(given, shape[1], norm="ortho").resolve_conj()
+        np.testing.assert_allclose(result.numpy(), expected, rtol=0, atol=tolerance)
+        np.testing.assert_array_equal(given.numpy(), wide)

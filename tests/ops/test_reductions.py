@@ -153,3 +153,26 @@ def test_sorting_spans_the_whole_range_of_int64():
 def test_searching_puts_nan_last():
     boundaries = mytorch.tensor([1, np.nan, np.nan])
     assert mytorch.searchsorted(boundaries, mytorch.tensor([0, 2, np.nan])).tolist() == [0, 1, 1]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "bfloat16"])
+@pytest.mark.parametrize("dim", [None, 0, 1])
+def test_large_nansum_aminmax_and_hash(dtype, dim):
+    def compute(lib):
+        lib.manual_seed(0)
+        x = lib.randint(-3, 4, (300, 700)).to(getattr(lib, dtype))
+        x[17, 600], x[250, 3] = -9, 11
+        holes = x.masked_fill(x == 2, float("nan"))
+        sums = holes.nansum(dim, dtype=lib.float32), holes.T.nansum(dim, dtype=lib.float64)
+        digest = lib.hash_tensor(x, [] if dim is None else dim)
+        return [t.tolist() for t in (*sums, *x.aminmax(dim=dim), *x.T.aminmax(dim=dim), digest)]
+
+    assert compute(mytorch) == compute(torch)
+
+
+def test_aminmax_shares_each_gradient_among_ties():
+    x = mytorch.tensor([[1.0, 1, 4], [2, 5, 5]], requires_grad=True)
+    least, most = x.aminmax(dim=1)
+    assert mytorch.autograd.grad(least.sum(), x, retain_graph=True)[0][0].tolist() == [0.5, 0.5, 0]
+    (least + 4 * most).sum().backward()
+    assert x.grad.tolist() == [[0.5, 0.5, 4], [1, 2, 2]]

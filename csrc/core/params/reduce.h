@@ -10,7 +10,14 @@ typedef enum {
     REDUCE_MAX,
     REDUCE_MIN,
     REDUCE_SQUARES, // the sum of the squared distances from a centre; real floating types only
+    REDUCE_NANSUM,  // the sum of the values that are not NaN; likewise
+    REDUCE_XOR,     // integers only
+    REDUCE_KINDS,
 } ReduceKind;
+
+// What combines the totals of a reduction's parts.
+#define MERGING_KIND(kind)                                                                         \
+    ((kind) == REDUCE_SQUARES || (kind) == REDUCE_NANSUM ? REDUCE_SUM : (kind))
 
 typedef struct {
     ReduceKind kind;

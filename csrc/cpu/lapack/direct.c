@@ -44,9 +44,11 @@ KERNEL(lu_factor, Out a, Out pivots, Out info) {
 
 static int qr_step(const LapackJob *job, int64_t i) {
     In a = job->a;
-    if (is_small(a))
-        return SMALL(qr, a)(matrix_at(a, i), matrix_rows(a), matrix_columns(a),
-                            vector_at(job->values, i));
+    if (suits_reflections(a)) {
+        cpu_householder_factor(a->dtype, matrix_at(a, i), matrix_rows(a), matrix_columns(a),
+                               vector_length(job->values), vector_at(job->values, i));
+        return 0;
+    }
     return lapack.geqrf[precision_of(a)](COLUMN_MAJOR, matrix_rows(a), matrix_columns(a),
                                          matrix_at(a, i), matrix_rows(a),
                                          vector_at(job->values, i));
@@ -59,9 +61,11 @@ KERNEL(qr_factor, Out a, Out tau) {
 
 static int expand_step(const LapackJob *job, int64_t i) {
     In a = job->a;
-    if (is_small(a))
-        return SMALL(expand, a)(matrix_at(a, i), matrix_rows(a), matrix_columns(a),
-                                vector_length(job->values), vector_at(job->values, i));
+    if (suits_reflections(a)) {
+        cpu_householder_expand(a->dtype, matrix_at(a, i), matrix_rows(a), matrix_columns(a),
+                               vector_length(job->values), vector_at(job->values, i));
+        return 0;
+    }
     return lapack.orgqr[precision_of(a)](COLUMN_MAJOR, matrix_rows(a), matrix_columns(a),
                                          vector_length(job->values), matrix_at(a, i),
                                          matrix_rows(a), vector_at(job->values, i));

@@ -2,8 +2,10 @@
 // Each kernel overwrites `a`. A positive `info` means that the iteration did not converge.
 #include "generated/cpu/lapack/iterative.h"
 
+#include <float.h>
 #include <math.h>
 
+#include "cpu/fold.h"
 #include "cpu/lapack/lapack.h"
 
 // LAPACK may print complaints, or never return, if it is given anything else.
@@ -108,11 +110,62 @@ KERNEL(singular_values, Out a, Out values, Out u, Out vh, Out info, SvdDriver dr
         &(LapackJob){.a = a, .values = values, .vectors = u, .right_vectors = vh, .info = info});
 }
 
+static double sum_of_squares(const void *data, int64_t count, DType dtype) {
+    double sum = 0;
+    cpu_fold(&(Fold){.kind = REDUCE_SQUARES,
+                     .dtype = dtype,
+                     .along_lines = true,
+                     .values = data,
+                     .outputs = 1,
+                     .length = count,
+                     .totals = &sum,
+                     .centers = &(double){0}});
+    return sum;
+}
+
+// Exchanging columns is half of gelsy's work, and serves only to find the rank. So this tries plain
+// QR, and keeps the result if |A| |inverse of R|, which bounds the condition, proves the rank full.
+static bool solve_if_well_conditioned(const LapackJob *job, int64_t i) {
+    enum { FEWEST_COLUMNS = 16 };
+    DType dtype = job->a->dtype;
+    int m = matrix_rows(job->a), n = matrix_columns(job->a), count = matrix_columns(job->b);
+    if (job->driver != LSTSQ_GELSY || !suits_reflections(job->a) || m < n || n < FEWEST_COLUMNS ||
+        count > INT32_MAX - n)
+        return false;
+    int64_t size = dtype_size(dtype), column = m * size;
+    SCRATCH char *r = scratch_allocate((int64_t)n + count + 1, column);
+    SCRATCH char *inverse = scratch_allocate(n, n * size);
+    if (!r || !inverse)
+        return false;
+    char *x = r + n * column, *tau = x + count * column;
+    memcpy(r, matrix_at(job->a, i), n * column);
+    memcpy(x, matrix_at(job->b, i), count * column);
+    cpu_householder_factor(dtype, r, m, n + count, n, tau);
+    double one;
+    scalar_store(&one, dtype, scalar_int(1));
+    memset(inverse, 0, size * n * n);
+    cpu_cast_strided(inverse, dtype, (n + 1) * size, &one, dtype, 0, n);
+    lapack.trsm[precision_of(job->a)]("L", "U", "N", "N", &n, &n, &one, r, &m, inverse, &n);
+    double bound = sqrt(sum_of_squares(matrix_at(job->a, i), (int64_t)m * n, dtype)) *
+                   sqrt(sum_of_squares(inverse, (int64_t)n * n, dtype));
+    double rcond = fmax(job->rcond, size == 4 ? FLT_EPSILON : DBL_EPSILON);
+    if (!(bound >= 1 && bound * rcond < 0.5)) // below 1, squares have underflowed
+        return false;
+    lapack.trsm[precision_of(job->a)]("L", "U", "N", "N", &n, &count, &one, r, &m, x, &m);
+    if (!all_finite(x, (int64_t)m * count, dtype))
+        return false;
+    memcpy(matrix_at(job->b, i), x, count * column);
+    ((int *)job->rank->data)[i] = n;
+    return true;
+}
+
 static int least_squares_step(const LapackJob *job, int64_t i) {
     In a = job->a, b = job->b;
     int m = matrix_rows(a), n = matrix_columns(a), *rank = (int *)job->rank->data + i;
     if (!matrix_is_finite(a, i) || !matrix_is_finite(b, i))
         return INFO_NOT_FINITE;
+    if (solve_if_well_conditioned(job, i))
+        return 0;
     SCRATCH int *order = scratch_allocate(n, sizeof(int));
     if (!order)
         return LAPACK_NO_MEMORY;

@@ -41,6 +41,13 @@ extern Lapack lapack; // filled by require_lapack()
 
 Status require_lapack(void);
 
+// Whether vector/householder.c is faster than LAPACK, which wins only by working in blocks.
+static inline bool suits_reflections(In a) {
+    int64_t m = matrix_rows(a), n = matrix_columns(a);
+    return !is_complex(a->dtype) &&
+           (min_int(m, n) <= 128 || m * n * dtype_size(a->dtype) <= 1 << 19);
+}
+
 // The operands of one kernel. Each uses those that it needs.
 typedef struct {
     In a, b, pivots, values, vectors, right_vectors, rank, info;

@@ -15,6 +15,7 @@ enum { SEARCH_BLOCK = 256 };
 #define BEATS(a, b) (BEYOND(a, b) | (IS_NAN(a) & !IS_NAN(b)))
 #define COMBINE(a, b)                                                                              \
     (IS_EXTREME(kind)         ? ((BEYOND(a, b) | IS_NAN(a)) ? (a) : (b))                           \
+     : kind == REDUCE_XOR     ? (int64_t)(a) ^ (int64_t)(b)                                        \
      : kind == REDUCE_PRODUCT ? (a) * (b)                                                          \
                               : (a) + (b))
 
@@ -63,6 +64,9 @@ ORDERED_LOOPS(double)
 ORDERED_LOOPS(int64_t)
 LOOP(fold, float, SQUARES)
 LOOP(fold, double, SQUARES)
+LOOP(fold, float, NANSUM)
+LOOP(fold, double, NANSUM)
+LOOP(fold, int64_t, XOR)
 LOOP(fold, bfloat16, SUM)
 LOOP(fold, bfloat16, MAX)
 LOOP(fold, bfloat16, MIN)
@@ -111,13 +115,15 @@ static void fold_complex(const Fold *fold) {
 }
 
 ROUTINE(void, fold, const Fold *fold) {
-    static void (*const loops[DTYPE_COUNT][REDUCE_SQUARES + 1][2])(const Fold *) = {
-        [DTYPE_FLOAT32] = {ORDERED_ENTRIES(float), [REDUCE_SQUARES] = {fold_float_SQUARES}},
-        [DTYPE_FLOAT64] = {ORDERED_ENTRIES(double), [REDUCE_SQUARES] = {fold_double_SQUARES}},
+    static void (*const loops[DTYPE_COUNT][REDUCE_KINDS][2])(const Fold *) = {
+        [DTYPE_FLOAT32] = {ORDERED_ENTRIES(float), [REDUCE_SQUARES] = {fold_float_SQUARES},
+                           [REDUCE_NANSUM] = {fold_float_NANSUM}},
+        [DTYPE_FLOAT64] = {ORDERED_ENTRIES(double), [REDUCE_SQUARES] = {fold_double_SQUARES},
+                           [REDUCE_NANSUM] = {fold_double_NANSUM}},
         [DTYPE_BFLOAT16] = {[REDUCE_SUM] = {fold_bfloat16_SUM},
                             [REDUCE_MAX] = {fold_bfloat16_MAX},
                             [REDUCE_MIN] = {fold_bfloat16_MIN}},
-        [DTYPE_INT64] = {ORDERED_ENTRIES(int64_t)},
+        [DTYPE_INT64] = {ORDERED_ENTRIES(int64_t), [REDUCE_XOR] = {fold_int64_t_XOR}},
         [DTYPE_BOOL] = {[REDUCE_MAX] = {fold_uint8_t_MAX}, [REDUCE_MIN] = {fold_uint8_t_MIN}},
     };
     if (is_complex(fold->dtype))

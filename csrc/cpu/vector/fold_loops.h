@@ -3,6 +3,8 @@
 
 INLINE real LOOP_OF(term)(ReduceKind kind, element x, const real *centers, int64_t output) {
     real value = _Generic(x, bfloat16: bfloat16_to_float((bfloat16)x), default: x);
+    if (kind == REDUCE_NANSUM)
+        return IS_NAN(value) ? 0 : value;
     return kind == REDUCE_SQUARES ? (value - centers[output]) * (value - centers[output]) : value;
 }
 

@@ -6,7 +6,7 @@
 
 #include "cpu/lines.h"
 
-enum { IN, OUT };
+enum { IN, OUT, LARGEST_RADIX = 127 };
 
 typedef struct {
     double re, im;
@@ -14,10 +14,12 @@ typedef struct {
 
 typedef struct {
     Lines lines;
-    bool inverse, from_real;
+    bool inverse, from_real, to_real;
     double factor;
     int64_t points;    // of the complex transform: two real numbers make one
-    const Root *roots; // exp(-2 pi i k / length) for each k below the input's length
+    const Root *roots; // exp(-2 pi i k / length) for each k below the length
+    int64_t columns;   // if not 0, the lines are a grid's columns, and the twiddles are wanted:
+    const Root *fine;  // exp(-2 pi i k / (length * columns)) for each k below `columns`
 } Job;
 
 // Copies `rows` of `columns` reals. Each side has its bytes between columns, and between rows.
@@ -48,18 +50,32 @@ static void fill_roots(Root *roots, int64_t count) {
     }
 }
 
-// Transforms along `dim` and multiplies by `factor`. `out` is complex64 or complex128, is not empty,
-// and may be `in`. The length has no prime factor above 5. A real `in` has an even length, is
-// transformed forwards, and gives the first half of its spectrum.
-KERNEL(fourier_lines, Out out, In in, int dim, bool inverse, double factor) {
-    int64_t length = in->sizes[dim];
-    SCRATCH Root *roots = TRY_SCRATCH(length, sizeof(Root));
+// Transforms along `dim` and multiplies by `factor`. The arrays are of 32- or 64-bit parts, are not
+// empty, and may be the same. The length has no prime factor above 127. If one is real, its length is
+// even, the other is the first half of its spectrum, and that decides the direction.
+//
+// With `twiddled`, `in` is contiguous and `dim` is its last but one. Element [k, j] of the result is
+// then turned by k j / (rows * columns) of a circle, so that transforming the rows next transforms
+// the whole grid as one line.
+KERNEL(fourier_lines, Out out, In in, int dim, bool inverse, double factor, bool twiddled) {
+    Job job = {.inverse = inverse,
+               .from_real = !is_complex(in->dtype),
+               .to_real = !is_complex(out->dtype),
+               .factor = factor,
+               .columns = twiddled ? in->sizes[dim + 1] : 0};
+    int64_t length = (job.to_real ? out : in)->sizes[dim];
+    SCRATCH Root *roots = TRY_SCRATCH(length + job.columns, sizeof(Root));
     fill_roots(roots, length);
-    Job job = {
-        .inverse = inverse, .from_real = !is_complex(in->dtype), .factor = factor, .roots = roots};
-    job.points = job.from_real ? length / 2 : length;
+    for (int64_t k = 0; k < job.columns; k++) {
+        double angle = 2 * M_PI * (double)k / (double)(length * job.columns);
+        roots[length + k] = (Root){cos(angle), -sin(angle)};
+    }
+    job.roots = roots;
+    job.fine = roots + length;
+    job.points = job.from_real || job.to_real ? length / 2 : length;
     lines_init(&job.lines, dim, 2, (const Array *[]){in, out});
-    return parallel_for(
-        job.lines.starts.numel, max_int(grain_for(2 * length), 4),
-        out->dtype == DTYPE_COMPLEX64 ? transform_lines_float : transform_lines_double, &job);
+    return parallel_for(job.lines.starts.numel, max_int(grain_for(2 * length), 4),
+                        real_dtype(out->dtype) == DTYPE_FLOAT32 ? transform_lines_float
+                                                                : transform_lines_double,
+                        &job);
 }

@@ -62,7 +62,7 @@ INLINE void TYPED(split)(const Job *job, Point *to, const Point *from, int64_t c
     for (int64_t start = 0; start < part; start += count) {
         real cosines[5], sines[5];
         for (int j = 1; j < radix; j++) {
-            Root root = job->roots[j * start << job->from_real];
+            Root root = job->roots[j * start << (job->from_real | job->to_real)];
             cosines[j] = (real)root.re, sines[j] = (real)root.im;
         }
         for (int64_t i = 0; i < count; i++) {
@@ -78,6 +78,53 @@ INLINE void TYPED(split)(const Job *job, Point *to, const Point *from, int64_t c
                 out->re = y.re, out->im = y.im;
             }
         }
+    }
+}
+
+// The same for a larger prime, by the definition. Mirrored points share their products.
+static void TYPED(split_by_prime)(const Job *job, Point *to, const Point *from, int64_t count,
+                                  int radix) {
+    int64_t part = job->points / radix, spacing = 1 << (job->from_real | job->to_real);
+    real cosines[LARGEST_RADIX], sines[LARGEST_RADIX];
+    for (int j = 0; j < radix; j++) {
+        Root root = job->roots[j * part * spacing];
+        cosines[j] = (real)root.re, sines[j] = (real)root.im;
+    }
+    Point sums[LARGEST_RADIX / 2 + 1], gaps[LARGEST_RADIX / 2 + 1];
+    for (int64_t at = 0; at < part; at++) {
+        int64_t start = at - at % count;
+        Point *out = &to[radix * start + at % count], total = from[at];
+        for (int j = 1; j <= radix / 2; j++) {
+            sums[j] = ADD(from[at + j * part], from[at + (radix - j) * part]);
+            gaps[j] = SUB(from[at + j * part], from[at + (radix - j) * part]);
+            total = ADD(total, sums[j]);
+        }
+        out[0] = total;
+        for (int k = 1; k <= radix / 2; k++) {
+            Point even = from[at], odd = {{0}, {0}};
+            for (int j = 1, turn = k; j <= radix / 2; j++) {
+                even = ADD(even, SCALE(sums[j], cosines[turn]));
+                odd = ADD(odd, SCALE(gaps[j], sines[turn]));
+                turn += turn + k < radix ? k : k - radix;
+            }
+            Root low = job->roots[k * start * spacing];
+            Root high = job->roots[(radix - k) * start * spacing];
+            out[k * count] = TURN(ADD_TIMES_I(even, odd), (real)low.re, (real)low.im);
+            out[(radix - k) * count] = TURN(SUB_TIMES_I(even, odd), (real)high.re, (real)high.im);
+        }
+    }
+}
+
+// From half of a real line's spectrum to that of its pairs. The ends count as real.
+static void TYPED(pair)(const Job *job, Point *to, const Point *from) {
+    to[0] = (Point){from[0].re + from[job->points].re, from[0].re - from[job->points].re};
+    for (int64_t k = 1; k < job->points; k++) {
+        const Point *mirror = &from[job->points - k];
+        Point even = {from[k].re + mirror->re, from[k].im - mirror->im};
+        Point odd = {from[k].re - mirror->re, from[k].im + mirror->im};
+        odd = TURN(odd, (real)job->roots[k].re, (real)-job->roots[k].im);
+        to[k].re = even.re - odd.im;
+        to[k].im = even.im + odd.re;
     }
 }
 
@@ -100,12 +147,15 @@ static void TYPED(unpair)(const Job *job, Point *to, const Point *from) {
 static Point *TYPED(transform)(const Job *job, Point *x, Point *spare) {
     for (int64_t count = 1; count < job->points;) {
         int64_t left = job->points / count;
-        int radix = left % 4 == 0 ? 4 : left % 2 == 0 ? 2 : left % 3 == 0 ? 3 : 5;
+        int radix = left % 4 == 0 ? 4 : 2;
+        while (left % radix)
+            radix++;
         switch (radix) {
         case 2: TYPED(split)(job, spare, x, count, 2); break;
         case 3: TYPED(split)(job, spare, x, count, 3); break;
         case 4: TYPED(split)(job, spare, x, count, 4); break;
-        default: TYPED(split)(job, spare, x, count, 5);
+        case 5: TYPED(split)(job, spare, x, count, 5); break;
+        default: TYPED(split_by_prime)(job, spare, x, count, radix);
         }
         Point *done = spare;
         spare = x;
@@ -122,6 +172,26 @@ static Point *TYPED(transform)(const Job *job, Point *x, Point *spare) {
             spare[k].re = in->re * (real)job->factor, spare[k].im = in->im * (real)job->factor;
         }
     return spare;
+}
+
+// Turns the transforms of a grid's columns from `first` on. An angle is whole steps of a column's own
+// roots, and a remainder.
+static void TYPED(twiddle)(const Job *job, Point *x, int64_t first, int64_t count) {
+    double sign = job->inverse ? -1 : 1;
+    for (int64_t l = 0; l < count; l++) {
+        for (int64_t k = 0, whole = 0, rest = 0; k < job->points; k++) {
+            Root a = job->roots[whole], b = job->fine[rest];
+            double cosine = a.re * b.re - a.im * b.im, sine = sign * (a.re * b.im + a.im * b.re);
+            real *lane = (real *)&x[k] + l;
+            double re = lane[0], im = lane[LANES];
+            lane[0] = (real)(re * cosine - im * sine),
+            lane[LANES] = (real)(re * sine + im * cosine);
+            rest += first + l;
+            bool carry = rest >= job->columns;
+            whole += carry;
+            rest -= carry * job->columns;
+        }
+    }
 }
 
 // Copies `count` lines of an operand into the lanes or out of them.
@@ -159,8 +229,14 @@ static Status TYPED(transform_lines)(const void *context, int64_t begin, int64_t
             if (count < LANES) // stale bits might be denormal, and slow
                 memset(x, 0, room * sizeof(Point));
             TYPED(move)(job, IN, x, run.data[IN] + line * run.strides[IN], run.strides[IN], count);
-            TYPED(move)(job, OUT, TYPED(transform)(job, x, x + room),
-                        run.data[OUT] + line * run.strides[OUT], run.strides[OUT], count);
+            if (job->to_real)
+                TYPED(pair)(job, x + room, x);
+            Point *result =
+                TYPED(transform)(job, job->to_real ? x + room : x, job->to_real ? x : x + room);
+            if (job->columns)
+                TYPED(twiddle)(job, result, (run.position + line) % job->columns, count);
+            TYPED(move)(job, OUT, result, run.data[OUT] + line * run.strides[OUT], run.strides[OUT],
+                        count);
         }
     }
     return STATUS_OK;

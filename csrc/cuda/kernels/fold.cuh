@@ -25,6 +25,8 @@ template <int KIND, class T> struct Fold {
     T operator()(T a, T b) const {
         if constexpr (KIND == REDUCE_MAX || KIND == REDUCE_MIN)
             return beats(b, a) ? b : a;
+        else if constexpr (KIND == REDUCE_XOR)
+            return a ^ b;
         else if constexpr (is_same<T, int64_t>)
             return KIND == REDUCE_PRODUCT ? uint64_t(a) * uint64_t(b) : uint64_t(a) + uint64_t(b);
         else

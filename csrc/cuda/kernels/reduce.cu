@@ -21,6 +21,8 @@ template <class T> INLINE T term(In stored, T center) {
     T value = convert<T>(stored);
     if constexpr (KIND == REDUCE_SQUARES)
         return (value - center) * (value - center);
+    else if constexpr (KIND == REDUCE_NANSUM)
+        return value == value ? value : T(0);
     else
         return value;
 }

@@ -11,13 +11,17 @@
 // positive terms. From 20 on, or 10 for a float, the asymptotic one reaches full precision before it diverges.
 #define bessel_i(order, x, scaled) bessel_i_series(order, x, scaled, sizeof(x) == sizeof(float))
 INLINE double bessel_i_series(int order, double x, bool scaled, bool rough) {
-    double size = mt_abs(x), inverse = 1 / size, near = 1, far = 1;
-    UNROLLED for (int k = rough ? 17 : 34; k > 0; k--) near =
-        mt_fma(near, x * x * (0.25 / (k * (k + order))), 1.0);
-    UNROLLED for (int k = rough ? 11 : 22; k > 0; k--) far =
-        mt_fma(far, inverse * (((2 * k - 1) * (2 * k - 1) - 4 * order) / (8.0 * k)), 1.0);
+    const int powers = rough ? 17 : 34, inverses = rough ? 11 : 22;
+    double rising[35] = {1}, falling[23] = {1};
+    UNROLLED for (int k = 1; k <= 34; k++) rising[k] = rising[k - 1] / (4 * k * (k + order));
+    UNROLLED for (int k = 1; k <= 22; k++) falling[k] =
+        falling[k - 1] * ((2 * k - 1) * (2 * k - 1) - 4 * order) / (8 * k);
+    double size = mt_abs(x), inverse = 1 / size, near = rising[powers], far = falling[inverses];
+    UNROLLED for (int k = powers - 1; k >= 0; k--) near = mt_fma(near, x * x, rising[k]);
+    UNROLLED for (int k = inverses - 1; k >= 0; k--) far = mt_fma(far, inverse, falling[k]);
     near *= order ? x / 2 : 1;
-    far = (order ? mt_copysign(far, x) : far) / (SQRT_2_PI * mt_sqrt(size));
+    far = order ? mt_copysign(far, x) : far;
+    far = rough ? far * mt_sqrt(inverse * (0.5 / M_PI)) : far / (SQRT_2_PI * mt_sqrt(size));
     // The whole of exp(size) would overflow before the result does.
     double factor = mt_exp(scaled ? -size : size / 2);
     near *= scaled ? factor : 1;

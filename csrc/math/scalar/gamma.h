@@ -104,9 +104,9 @@ RARE double poisson_term(double a, double x) {
 }
 
 // P(a, x) by its power series, for x < a + 1.
-RARE double lower_gamma_series(double a, double x) {
+RARE double lower_gamma_series(double a, double x, bool rough) {
     double term = 1, sum = 1;
-    for (int k = 1; term > NEGLIGIBLE * sum; k++) {
+    for (int k = 1; term > (rough ? 1e-10 : NEGLIGIBLE) * sum; k++) {
         term *= x / (a + k);
         sum += term;
     }
@@ -114,14 +114,14 @@ RARE double lower_gamma_series(double a, double x) {
 }
 
 // Q(a, x) by Legendre's continued fraction and Lentz's method, for x >= a + 1.
-RARE double upper_gamma_fraction(double a, double x) {
+RARE double upper_gamma_fraction(double a, double x, bool rough) {
     double b = x + 1 - a, c = INFINITY, d = 1 / b, value = d;
     for (int k = 1; k < 2000; k++) {
         b += 2;
         c = b + k * (a - k) / c;
         d = 1 / (b + k * (a - k) * d);
         value *= c * d;
-        if (mt_abs(c * d - 1) < 3e-16)
+        if (mt_abs(c * d - 1) < (rough ? 1e-10 : 3e-16))
             break;
     }
     return value * a * poisson_term(a, x);
@@ -153,7 +153,8 @@ RARE double incomplete_gamma_uniform(double a, double x, bool upper) {
 }
 
 // The regularised incomplete gamma function: P(a, x), or with `upper` Q(a, x) = 1 - P(a, x).
-RARE double incomplete_gamma(double a, double x, bool upper) {
+// `rough` is for a float, whose sums can end sooner.
+RARE double incomplete_gamma(double a, double x, bool upper, bool rough) {
     bool all = a == 0 || x == INFINITY, none = x == 0 || a == INFINITY;
     if (a < 0 || x < 0 || (all && none && a == x) || (a == 0 && mt_isnan(x)))
         return NAN;
@@ -166,6 +167,6 @@ RARE double incomplete_gamma(double a, double x, bool upper) {
     bool below = x < a + 1;
     if (upper && below && a < 1)
         return upper_gamma_series(a, x);
-    double tail = below ? lower_gamma_series(a, x) : upper_gamma_fraction(a, x);
+    double tail = below ? lower_gamma_series(a, x, rough) : upper_gamma_fraction(a, x, rough);
     return upper == below ? 1 - tail : tail;
 }

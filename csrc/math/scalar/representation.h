@@ -31,6 +31,13 @@ INLINE double normal_neighbour(double x, double goal, double epsilon) {
     return blend_double(x == goal, x, next);
 }
 
+// The same in twice as many lanes.
+INLINE float normal_float_neighbour(float x, float goal, float epsilon) {
+    uint32_t bits = float_to_bits(x), step = float_to_bits(1 + epsilon) - float_to_bits(1);
+    uint32_t outwards = mt_copysign(1.0f, x) * goal > mt_abs(x), moves = x != goal;
+    return bits_to_float(bits + (-moves & (outwards ? step : -step)));
+}
+
 // The exponent of frexp, for 0 or a normal number.
 INLINE double modest_exponent(double x) {
     double biased = double_of_bits(bits_of_double(mt_abs(x)) >> 52 | bits_of_double(0x1p52));

@@ -201,15 +201,26 @@ static bool write_widened(const Access *access, Tensor *table, Tensor *values, C
            run_copy(table, wide);
 }
 
+// Whether each index stands for a long row along the last dimension.
+static bool has_long_rows(const Lookup *lookup) {
+    int last = lookup->shape.ndim - 1;
+    return last >= 0 && lookup->shape.sizes[last] >= 32 && lookup->index_strides[last] == 0 &&
+           lookup->table_strides[last] != 0;
+}
+
 bool write_at(const Access *access, Tensor *table, Tensor *values, Combine combine) {
     TRY(check_not_empty(access));
-    if (combine != COMBINE_ASSIGN) {
+    bool by_rows = combine == COMBINE_ADD && is_16_bit_float(table->dtype) &&
+                   table->device.type == DEVICE_CPU && has_long_rows(&access->lookup);
+    if (combine != COMBINE_ASSIGN && !by_rows) {
         TRY(check_kind(access->name, table, combine < COMBINE_MAX ? KINDS_ALL : KINDS_REAL));
         if (is_inexact(table->dtype) && arithmetic_dtype(table->dtype) != table->dtype)
             return write_widened(access, table, values, combine);
     }
     OWNED Tensor *source = TRY(apart_from(table, values));
     OWNED Tensor *index = TRY(apart_from(table, access->index));
+    if (by_rows)
+        return run_add_rows(table, index, source, &access->lookup) || blame(access);
     return run_index_write(table, index, source, &access->lookup, combine) || blame(access);
 }
 

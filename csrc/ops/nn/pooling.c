@@ -45,9 +45,34 @@ static Tensor *max_pool_backward(Tensor *grad_output, Tensor *self, IntList wind
                                                                               : NULL;
 }
 
+// Not so for contiguous planes on the CPU, where the search needs them transposed, unless the windows
+// are the usual 2 x 2. Dilation could leave an index of -1.
+static bool wants_indices(Tensor *self, const Window *window) {
+    bool dilated = false, halving = window->rank == 2;
+    for (const Axis *axis = window->axes; axis < window->axes + WINDOW_AXES; axis++) {
+        dilated |= axis->dilation > 1;
+        halving &= axis == window->axes || (axis->kernel == 2 && axis->stride == 2);
+    }
+    return self->device.type == DEVICE_CPU && !dilated && !halving &&
+           !is_16_bit_float(self->dtype) &&
+           pool_format(self, window_as_list(window)) == FORMAT_CONTIGUOUS;
+}
+
+static Tensor *max_pool_grad(Tensor *grad, Tensor *self, Tensor *indices, IntList window) {
+    if (!indices || !wants_indices(self, list_as_window(window)))
+        return mt_max_pool_backward(grad, self, window);
+    int64_t first = -list_as_window(window)->rank;
+    OWNED Tensor *places = TRY(mt_flatten(indices, first, -1));
+    OWNED Tensor *amounts = TRY(mt_flatten(grad, first, -1));
+    OWNED Tensor *result = TRY(mt_zeros(shape_of(self), grad->dtype, grad->device));
+    OWNED Tensor *planes = TRY(mt_flatten(result, first, -1));
+    DISCARD(mt_scatter_add_(planes, -1, places, amounts));
+    return RETAIN(result);
+}
+
 /* op max_pool(Tensor self, int[] window, bool with_indices) -> (Tensor values, Tensor? indices)
  *   forms:  none
- *   d self: max_pool_backward(grad_values, self, window)
+ *   d self: max_pool_grad(grad_values, self, indices, window)
  */
 static Tensors *max_pool(Tensor *self, IntList window, bool with_indices) {
     const Window *w = list_as_window(window);
@@ -156,6 +181,7 @@ Tensors *sliding_max_pool(const char *name, int64_t rank, Tensor *self, WindowOp
                           bool ceil_mode, bool with_indices) {
     Window window;
     TRY(sliding_window(&window, name, rank, self, options, ceil_mode));
+    with_indices |= is_differentiated(self) && wants_indices(self, &window);
     return mt_max_pool(self, window_as_list(&window), with_indices);
 }
 

@@ -3,20 +3,22 @@
 
 #include "ops/reductions/reduction.h"
 
+static bool plan_extreme(const char *name, Tensor *self, IntList dim, bool keepdim,
+                         Reduction *reduction) {
+    return plan_reduction(name, shape_of(self), dim, keepdim, reduction) &&
+           check_not_empty(name, self, dim, reduction) && check_kind(name, self, KINDS_REAL);
+}
+
 static Tensor *extreme(const char *name, Tensor *self, IntList dim, bool keepdim, ReduceKind kind) {
     Reduction reduction;
-    TRY(plan_reduction(name, shape_of(self), dim, keepdim, &reduction));
-    TRY(check_not_empty(name, self, dim, &reduction));
-    TRY(check_kind(name, self, KINDS_REAL));
+    TRY(plan_extreme(name, self, dim, keepdim, &reduction));
     return reduce_to(self->dtype, self, &reduction, kind);
 }
 
 static Tensors *placed_extreme(const char *name, Tensor *self, IntList dim, bool keepdim,
                                ReduceKind kind) {
     Reduction reduction;
-    TRY(plan_reduction(name, shape_of(self), dim, keepdim, &reduction));
-    TRY(check_not_empty(name, self, dim, &reduction));
-    TRY(check_kind(name, self, KINDS_REAL));
+    TRY(plan_extreme(name, self, dim, keepdim, &reduction));
     IntList shape = shape_list(&reduction.shape);
     OWNED Tensor *values = TRY(tensor_empty(shape, self->dtype, self->device));
     OWNED Tensor *indices = TRY(tensor_empty(shape, DTYPE_INT64, self->device));
@@ -56,13 +58,23 @@ static Tensor *amin(Tensor *self, IntList dim, bool keepdim) {
     return extreme("amin", self, dim, keepdim, REDUCE_MIN);
 }
 
+static Tensor *share_with_ties(Tensor *grad, Tensor *self, Tensor *extremes, OptionalInt dim) {
+    OWNED Tensor *kept = TRY(restore_dims(extremes, shape_of(self), optional_dim(&dim)));
+    OWNED Tensor *ties = TRY(mt_eq(self, kept));
+    return share_among(ties, grad, optional_dim(&dim));
+}
+
 /* op aminmax(Tensor self, *, int? dim=None, bool keepdim=False) -> (Tensor min, Tensor max)
- *   forms: function method out
+ *   forms:  function method out
+ *   d self: share_with_ties(grad_min, self, min, dim) + share_with_ties(grad_max, self, max, dim)
  */
 static Tensors *aminmax(Tensor *self, OptionalInt dim, bool keepdim) {
-    OWNED Tensor *least = TRY(mt_amin(self, optional_dim(&dim), keepdim));
-    OWNED Tensor *most = TRY(mt_amax(self, optional_dim(&dim), keepdim));
-    return PACK(least, most);
+    Reduction reduction;
+    TRY(plan_extreme("aminmax", self, optional_dim(&dim), keepdim, &reduction));
+    OWNED Tensor *least =
+        TRY(tensor_empty(shape_list(&reduction.shape), self->dtype, self->device));
+    OWNED Tensor *most = TRY(tensor_empty_like(least));
+    return run_reduce_to_range(least, most, self, reduction.dims) ? PACK(least, most) : NULL;
 }
 
 /* op max(Tensor self) -> Tensor

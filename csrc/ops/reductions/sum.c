@@ -5,7 +5,7 @@
 
 // Without `dtype`, an out= tensor decides the type in which the values are added.
 static Tensor *add_up(const char *name, Tensor *self, IntList dim, bool keepdim, DType dtype,
-                      bool average, Into into) {
+                      ReduceKind kind, bool average, Into into) {
     Reduction reduction;
     TRY(plan_reduction(name, shape_of(self), dim, keepdim, &reduction));
     if (into.tensor && dtype && dtype != into.tensor->dtype)
@@ -19,7 +19,7 @@ static Tensor *add_up(const char *name, Tensor *self, IntList dim, bool keepdim,
                     dtype_info[dtype].legacy_name, dtype_name(self->dtype));
     TRY(!dtype_info[dtype].storage_only || refuse_dtype(name, dtype));
     OWNED Tensor *input = TRY(rounded_to(self, dtype));
-    ReduceParams params = {REDUCE_SUM, reduction.dims, average ? reduction.count : 1, false};
+    ReduceParams params = {kind, reduction.dims, average ? reduction.count : 1, false};
     OWNED Tensor *result = TRY(reduce_with(dtype, input, &reduction, params));
     if (!into.tensor)
         return RETAIN(result);
@@ -34,7 +34,7 @@ static Tensor *add_up(const char *name, Tensor *self, IntList dim, bool keepdim,
  *   d self:   unreduce(grad, self.shape, dim)
  */
 static Tensor *sum(Tensor *self, IntList dim, bool keepdim, DType dtype, Into into) {
-    return add_up("sum", self, dim, keepdim, dtype, false, into);
+    return add_up("sum", self, dim, keepdim, dtype, REDUCE_SUM, false, into);
 }
 
 /* op mean(Tensor self, int[1]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor
@@ -44,15 +44,22 @@ static Tensor *sum(Tensor *self, IntList dim, bool keepdim, DType dtype, Into in
  *                    self.shape, dim)
  */
 static Tensor *mean(Tensor *self, IntList dim, bool keepdim, DType dtype, Into into) {
-    return add_up("mean", self, dim, keepdim, dtype, true, into);
+    return add_up("mean", self, dim, keepdim, dtype, REDUCE_SUM, true, into);
 }
 
 /* op nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor
  *   The sum of the values that are not NaN.
- *   forms: function method out
- *   is:    sum(_without_nan(self) if is_floating(self.dtype) else where(self == self, self, False),
- *              dim, keepdim, dtype=total_dtype(self, dtype))
+ *   forms:  function method out
+ *   d self: where(self == self, unreduce(grad, self.shape, dim), 0)
  */
+static Tensor *nansum(Tensor *self, IntList dim, bool keepdim, DType dtype) {
+    if (is_floating(self->dtype) && is_floating(total_dtype(self, dtype)))
+        return add_up("nansum", self, dim, keepdim, dtype, REDUCE_NANSUM, false, INTO_NEW);
+    OWNED Tensor *present = TRY(mt_eq(self, self));
+    OWNED Tensor *zero = TRY(wrap_number(scalar_bool(false)));
+    OWNED Tensor *numbers = TRY(mt_where(present, self, zero));
+    return add_up("nansum", numbers, dim, keepdim, dtype, REDUCE_SUM, false, INTO_NEW);
+}
 
 /* op nanmean(Tensor self, int[1]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor
  *   The mean of the values that are not NaN.

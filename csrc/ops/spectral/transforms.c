@@ -5,7 +5,14 @@
 
 #include "ops/spectral/spectral.h"
 
-enum { CUFFT_MOST_DIMS = 3, WIDENED_UP_TO = 4096, LEAST_LINES = 8, LONGEST_LINE = 8192 };
+enum {
+    CUFFT_MOST_DIMS = 3,
+    WIDENED_UP_TO = 4096,
+    LEAST_LINES = 8,
+    LONGEST_LINE = 32768,
+    LARGEST_RADIX = 127,
+    SHORTEST_GRID = 8192
+};
 
 Tensor *with_length(Tensor *self, int64_t dim, int64_t length) {
     if (length <= self->sizes[dim])
@@ -19,6 +26,15 @@ static bool scale(Tensor *self, double factor) {
     OWNED Tensor *number = TRY(wrap_number(scalar_float(factor)));
     OWNED Tensor *parts = TRY(is_complex(self->dtype) ? mt_view_as_real(self) : RETAIN(self));
     DISCARD(mt_mul_(parts, number));
+    return true;
+}
+
+// Of the first `count` frequencies, those that are their own mirror images must be real. cuFFT's
+// result is undefined otherwise, where other libraries ignore the imaginary parts.
+static bool make_hermitian(Tensor *spectrum, int64_t count, int64_t length) {
+    OWNED Tensor *imaginary = TRY(mt_imag(spectrum));
+    OWNED Tensor *ends = TRY(mt_slice(imaginary, -1, 0, count, length % 2 ? count : count - 1));
+    DISCARD(mt_zero_(ends));
     return true;
 }
 
@@ -37,39 +53,77 @@ static bool on_pocketfft(Tensor *out, Tensor *in, int rank, bool inverse, Scalin
     return !scale_back || scale(out, points);
 }
 
+static bool has_small_factors(int64_t length) {
+    for (int factor = 2; factor <= LARGEST_RADIX && length > 1; factor++)
+        while (length % factor == 0)
+            length /= factor;
+    return length == 1;
+}
+
 // Whether the CPU's own kernel serves each of the last `rank` dimensions, and has lines enough.
 static bool suits_lanes(const Tensor *out, const Tensor *in, int rank) {
-    if (!is_complex(out->dtype) || (!is_complex(in->dtype) && in->sizes[in->ndim - 1] % 2))
+    const Tensor *whole = is_complex(in->dtype) ? out : in;
+    if (!is_complex(whole->dtype) && whole->sizes[in->ndim - 1] % 2)
         return false;
-    for (int d = in->ndim - rank; d < in->ndim; d++) {
-        int64_t rest = in->sizes[d];
-        if (rest > LONGEST_LINE || out->numel / out->sizes[d] < LEAST_LINES)
+    for (int d = in->ndim - rank; d < in->ndim; d++)
+        if (whole->sizes[d] > LONGEST_LINE || out->numel / out->sizes[d] < LEAST_LINES ||
+            !has_small_factors(whole->sizes[d]))
             return false;
-        for (int prime = 2; prime <= 5; prime++)
-            while (rest % prime == 0)
-                rest /= prime;
-        if (rest > 1)
-            return false;
-    }
     return true;
 }
 
 static bool on_lanes(Tensor *out, Tensor *in, int rank, bool inverse, Scaling scaling,
                      double points) {
-    TRY(run_fourier_lines(out, in, in->ndim - 1, inverse, pow(points, -0.5 * scaling)));
+    TRY(run_fourier_lines(out, in, in->ndim - 1, inverse, pow(points, -0.5 * scaling), false));
     for (int d = in->ndim - rank; d < in->ndim - 1; d++)
-        TRY(run_fourier_lines(out, out, d, inverse, 1));
+        TRY(run_fourier_lines(out, out, d, inverse, 1, false));
     return true;
 }
 
-// The frequencies that are their own mirror images must be real. cuFFT's result is undefined
-// otherwise, where other libraries ignore the imaginary parts.
-static bool make_hermitian(Tensor *half, int64_t length) {
-    OWNED Tensor *imaginary = TRY(mt_imag(half));
-    int64_t count = size_at(half, half->ndim - 1), step = length % 2 ? count : count - 1;
-    OWNED Tensor *ends = TRY(mt_slice(imaginary, -1, 0, count, step));
-    DISCARD(mt_zero_(ends));
-    return true;
+// The rows of the squarest grid that holds a long line, whose rows and columns then fill the lanes, or 0.
+static int64_t grid_rows(int64_t length) {
+    if (length < SHORTEST_GRID || !has_small_factors(length))
+        return 0;
+    int64_t rows = (int64_t)sqrt((double)length);
+    while (length % rows)
+        rows--;
+    return length / rows <= LONGEST_LINE ? rows : 0;
+}
+
+// The input of a long line's transform as `length` contiguous complex numbers.
+static Tensor *completed(Tensor *in, int64_t length) {
+    int64_t given = in->sizes[in->ndim - 1];
+    if (given == length) {
+        OWNED Tensor *pairs =
+            TRY(mt_to_dtype(in, complex_dtype(in->dtype), false, false, FORMAT_NONE));
+        return mt_contiguous(pairs, FORMAT_CONTIGUOUS);
+    }
+    OWNED Tensor *inner = TRY(mt_slice(in, -1, 1, 1 + length - given, 1));
+    OWNED Tensor *mirror = TRY(mt_flip(inner, INTS(-1)));
+    DISCARD(mt_conj_physical_(mirror));
+    OWNED Tensor *whole = TRY(mt_cat(TENSORS(in, mirror), -1));
+    TRY(make_hermitian(whole, given, length));
+    return mt_contiguous(whole, FORMAT_CONTIGUOUS);
+}
+
+// Transforms the columns and then the rows of each line's grid, whose transpose is the spectrum.
+static bool on_grid(Tensor *out, Tensor *in, int rank UNUSED, bool inverse, Scaling scaling,
+                    double points) {
+    int64_t length = (int64_t)points, rows = grid_rows(length), columns = length / rows;
+    OWNED Tensor *whole = TRY(completed(in, length));
+    OWNED Tensor *grid = TRY(mt_view(whole, INTS(-1, rows, columns)));
+    OWNED Tensor *middle = TRY(tensor_empty_like(grid));
+    TRY(run_fourier_lines(middle, grid, 1, inverse, 1, true));
+    // Unless both sides are complex, `whole` is a copy, and free again.
+    bool direct = out->dtype == in->dtype;
+    OWNED Tensor *spectrum = TRY(mt_view(direct ? out : whole, INTS(-1, columns, rows)));
+    REPLACE(spectrum, TRY(mt_mT(spectrum)));
+    TRY(run_fourier_lines(spectrum, middle, 2, inverse, pow(points, -0.5 * scaling), false));
+    if (direct)
+        return true;
+    OWNED Tensor *wanted = TRY(mt_slice(whole, -1, 0, out->sizes[out->ndim - 1], 1));
+    return run_copy(out, wanted) &&
+           (!is_complex(out->dtype) || make_hermitian(out, out->sizes[out->ndim - 1], length));
 }
 
 static bool on_cufft(Tensor *out, Tensor *in, int rank, bool inverse, Scaling scaling,
@@ -78,7 +132,7 @@ static bool on_cufft(Tensor *out, Tensor *in, int rank, bool inverse, Scaling sc
     OWNED Tensor *ready =
         TRY(in->contiguous && aligned && !to_real ? RETAIN(in) : mt_clone(in, FORMAT_CONTIGUOUS));
     if (to_real)
-        TRY(make_hermitian(ready, out->sizes[out->ndim - 1]));
+        TRY(make_hermitian(ready, in->sizes[in->ndim - 1], out->sizes[out->ndim - 1]));
     TRY(run_fourier(out, ready, rank, inverse));
     return scaling == UNSCALED || scale(out, pow(points, -0.5 * scaling));
 }
@@ -114,7 +168,9 @@ static Tensor *transform(Tensor *self, IntList dims, int64_t last_size, DType dt
     bool on_cpu = self->device.type == DEVICE_CPU;
     TRY((!on_cpu                      ? on_cufft
          : suits_lanes(out, in, rank) ? on_lanes
-                                      : on_pocketfft)(out, in, rank, inverse, scaling, points));
+         : rank == 1 && grid_rows((int64_t)points)
+             ? on_grid
+             : on_pocketfft)(out, in, rank, inverse, scaling, points));
     return RETAIN(result);
 }
 

@@ -11,43 +11,54 @@ static bool check_window(const char *name, int64_t length, DType dtype) {
     return true;
 }
 
-// The samples' places, from -1 to 1. A periodic window is a longer one without its last sample.
+// The places of the samples up to the middle, from -1 to 0. A periodic window is a longer one without
+// its last sample.
 static Tensor *places(const char *name, int64_t length, bool periodic, DType dtype, Device device) {
     TRY(check_window(name, length, dtype));
     if (length <= 1)
         return mt_zeros(INTS(length), DTYPE_FLOAT64, device);
-    OWNED Tensor *steps = TRY(mt_arange_to(scalar_int(length), DTYPE_FLOAT64, device));
+    int64_t half = (length - !periodic) / 2 + 1;
+    OWNED Tensor *steps = TRY(mt_arange_to(scalar_int(half), DTYPE_FLOAT64, device));
     OWNED Tensor *middle = TRY(wrap_number(scalar_float((double)(length - !periodic) / 2)));
     DISCARD(mt_sub_(steps, middle));
     return mt_div(steps, middle);
 }
 
 // A window of one sample is 1, whatever its shape.
-static Tensor *finished(Tensor *window, DType dtype) {
-    if (window->numel == 1)
+static Tensor *finished(Tensor *window, int64_t length, DType dtype) {
+    if (length == 1)
         DISCARD(mt_fill_(window, scalar_int(1)));
     return mt_to_dtype(window, dtype_or(dtype, default_dtype), false, false, FORMAT_NONE);
+}
+
+// The whole window from its first half.
+static Tensor *mirrored(Tensor *half, int64_t length, bool periodic, DType dtype) {
+    OWNED Tensor *rise = TRY(finished(half, length, dtype));
+    OWNED Tensor *inner = TRY(mt_slice(rise, 0, periodic, periodic + length - rise->numel, 1));
+    OWNED Tensor *fall = TRY(mt_flip(inner, INTS(0)));
+    return mt_cat(TENSORS(rise, fall), 0);
 }
 
 /* op hann_window(int window_length, bool periodic=True, *, DType? dtype=None,
  *                Device? device=None) -> Tensor
  *   forms: function factory
  *   let x: places("hann_window", window_length, periodic, dtype, device)
- *   is:    finished(0.5 + 0.5 * cos(M_PI * x), dtype)
+ *   is:    mirrored(0.5 + 0.5 * cos(M_PI * x), window_length, periodic, dtype)
  */
 
 /* op hamming_window(int window_length, bool periodic=True, float alpha=0.54, float beta=0.46, *,
  *                   DType? dtype=None, Device? device=None) -> Tensor
  *   forms: function factory
  *   let x: places("hamming_window", window_length, periodic, dtype, device)
- *   is:    finished(alpha + beta * cos(M_PI * x), dtype)
+ *   is:    mirrored(alpha + beta * cos(M_PI * x), window_length, periodic, dtype)
  */
 
 /* op blackman_window(int window_length, bool periodic=True, *, DType? dtype=None,
  *                    Device? device=None) -> Tensor
  *   forms: function factory
  *   let x: places("blackman_window", window_length, periodic, dtype, device)
- *   is:    finished(0.42 + 0.5 * cos(M_PI * x) + 0.08 * cos(2 * M_PI * x), dtype)
+ *   is:    mirrored(0.42 + 0.5 * cos(M_PI * x) + 0.08 * cos(2 * M_PI * x), window_length,
+ *                   periodic, dtype)
  */
 
 /* op bartlett_window(int window_length, bool periodic=True, *, DType? dtype=None,
@@ -64,7 +75,7 @@ static Tensor *bartlett_window(int64_t length, bool periodic, DType dtype, Devic
     OWNED Tensor *fall = TRY(mt_slice(window, 0, turn, length, 1));
     TRY(run_progression(rise, scalar_float(0), scalar_float(slope), 0));
     TRY(run_progression(fall, scalar_float(0), scalar_float(-slope), base - turn));
-    return finished(window, dtype);
+    return finished(window, length, dtype);
 }
 
 static double magnitude(double x) { return fabs(x); }
@@ -76,7 +87,7 @@ static double magnitude(double x) { return fabs(x); }
  *   let x:    places("kaiser_window", window_length, periodic, dtype, device)
  *   let peak: full([], magnitude(beta), dtype=DTYPE_FLOAT64, device=device)
  *   let arc:  peak * sqrt(1 - x * x)
- *   is:       finished(i0e(arc) / i0e(peak) * exp(arc - peak), dtype)
+ *   is:       mirrored(i0e(arc) / i0e(peak) * exp(arc - peak), window_length, periodic, dtype)
  */
 
 #include "generated/ops/spectral/windows.inc"

@@ -115,7 +115,7 @@ def _replacing(path: str, mode: int | None) -> Iterator[IO[bytes]]:
                 os.fchmod(file.fileno(), stat.S_IMODE(mode))
             yield file
             file.flush()
-            # Ask again, as a file may have come meanwhile. A power cut must not trade it for nothing.
+            # A power cut must not trade a file for nothing, even one that has come meanwhile.
             if mode is not None or os.path.lexists(path):
                 os.fsync(file.fileno())
         with _freed_in_background(path):
