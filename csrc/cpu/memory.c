@@ -30,7 +30,9 @@ enum { BY_SIZE, BY_AGE };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Block classes[CLASS_COUNT], ages;
-static MemoryStats stats;
+static struct {
+    int64_t live, cached, peak; // bytes
+} stats;
 static int64_t cache_limit;
 
 static int64_t rounded_size(int64_t nbytes) {
@@ -142,20 +144,6 @@ void memory_release(void *block, int64_t nbytes) {
         trim_cache(cache_limit);
     }
     pthread_mutex_unlock(&lock);
-}
-
-void memory_empty_cache(void) {
-    pthread_mutex_lock(&lock);
-    trim_cache(0);
-    stats.peak = stats.live;
-    pthread_mutex_unlock(&lock);
-}
-
-MemoryStats memory_stats(void) {
-    pthread_mutex_lock(&lock);
-    MemoryStats now = stats;
-    pthread_mutex_unlock(&lock);
-    return now;
 }
 
 // Scratch blocks remember their size in a leading cache line.

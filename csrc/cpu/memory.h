@@ -6,13 +6,6 @@
 void memory_init(void);
 void *memory_allocate(int64_t nbytes); // NULL on failure, with a status message
 void memory_release(void *block, int64_t nbytes);
-void memory_empty_cache(void);
-
-typedef struct {
-    int64_t live, cached, peak; // bytes
-} MemoryStats;
-
-MemoryStats memory_stats(void);
 
 // Working memory of a kernel, released at the end of the scope:
 //     SCRATCH float *row = TRY_SCRATCH(length, sizeof(float));

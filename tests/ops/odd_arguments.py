@@ -1,4 +1,4 @@
-"""Calls every operator with seeded, well-typed but unreasonable arguments, and differentiates.
+"""Calls every operator with seeded, unreasonable or ill-typed arguments, and differentiates.
 
 Usage: odd_arguments.py CALLS_PER_SIGNATURE [NAME ...]. Each call is printed before it runs.
 """
@@ -8,6 +8,8 @@ import random
 import re
 import sys
 import warnings
+
+import numpy as np
 
 import mytorch
 from mytorch._registry import OPERATORS
@@ -27,6 +29,32 @@ FLOATS = [0.0, 0.5, 1.0, 2.0, -1.5, 1e-5, 1e300, math.inf, -math.inf, math.nan]
 WORDS = (
     "none mean sum prod amax floor trunc tanh same valid reflect circular constant ij fro".split()
 )
+WRONG = [
+    *(
+        None,
+        "",
+        "\0\udc80",
+        b"x",
+        object(),
+        int,
+        ...,
+        slice(1),
+        {},
+        {1: 2},
+        (),
+        2**70,
+        1j,
+        0.5,
+        True,
+    ),
+    *([None], ["a"], [[1]], [2**70], [0.5, 1], [mytorch.ones(2), 1], np.ones(2), np.float32(2)),
+    *(
+        mytorch.int8,
+        mytorch.device("cpu"),
+        mytorch.Generator(),
+        mytorch.ones(2, 2).untyped_storage(),
+    ),
+]
 
 
 class Arguments:
@@ -67,6 +95,8 @@ class Arguments:
             .permute(*range(len(shape))[::-1], *[()] * (not shape))
         )
         tensor = tensor.contiguous() if rng.random() < 0.6 else tensor
+        if rng.random() < 0.02:  # huge with no elements, or of the highest rank
+            tensor = tensor.new_empty(rng.choice([[0, 2**31, 2**31], [2**62, 0], [1] * 64]))
         tensor = tensor.to("meta") if rng.random() < 0.03 else tensor
         inexact = dtype.is_floating_point or dtype.is_complex
         return tensor.requires_grad_().clone() if inexact and rng.random() < 0.6 else tensor
@@ -75,6 +105,8 @@ class Arguments:
         rng = self.rng
         if kind.endswith("?") and rng.random() < 0.3:
             return None
+        if rng.random() < 0.03:
+            return rng.choice(WRONG)
         base = re.match(r"\w+", kind)[0]
         make = {
             "Tensor": lambda: self.tensor(name),
@@ -97,7 +129,7 @@ class Arguments:
 
 
 def callables(name):
-    spaces = [mytorch._C._functions, mytorch._C._nn]
+    spaces = [getattr(mytorch._C, f"_{each}") for each in "functions nn linalg fft special".split()]
     functions = [getattr(space, name) for space in spaces if hasattr(space, name)]
     methods = [
         getattr(mytorch.Tensor, each)
@@ -126,8 +158,12 @@ def exercise(name, signature, calls):
         arguments, function = Arguments(rng), rng.choice(functions)
         chosen = [p for p in parameters if not p[2] or rng.random() < 0.4]
         kwargs = {parameter: arguments.value(kind, parameter) for kind, parameter, _ in chosen}
+        if "out" in OPERATORS[name]["forms"] and rng.random() < 0.1:
+            kwargs["out"] = arguments.value(rng.choice(["Tensor", "Tensor", "Tensor[]"]), "out")
         print(
-            function.__name__, {key: describe(value) for key, value in kwargs.items()}, flush=True
+            function.__name__,
+            {key: ascii(describe(value)) for key, value in kwargs.items()},
+            flush=True,
         )
         first = [kwargs.pop("self")] if "self" in kwargs and "method" in repr(function) else []
         try:

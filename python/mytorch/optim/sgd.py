@@ -90,8 +90,9 @@ class SGD(FusedOptimizer):
             _C._sgd_step_(params, grads, buffers, *options, False)
         elif not getattr(self, "found_inf", False):
             for param, grad, state, buffer in zip(params, grads, states, buffers):
-                state["momentum_buffer"] = mytorch.empty_like(param) if buffer is None else buffer
-                _C._sgd_step_([param], [grad], [state["momentum_buffer"]], *options, buffer is None)
+                velocity = mytorch.empty_like(param) if buffer is None else buffer
+                _C._sgd_step_([param], [grad], [velocity], *options, buffer is None)
+                state["momentum_buffer"] = velocity  # only once it has values
 
 
 __getattr__ = functional_form("sgd")
