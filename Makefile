@@ -3,7 +3,7 @@ PYTHON ?= python3
 DEV := .venv/bin
 SOURCES := $(shell find csrc tools python -name '*.[ch]' -o -name '*.cu*' -o -name '*.py' ! -name _registry.py)
 
-.PHONY: train build test test-slow lint conformance cuda sanitize test-ecosystem fuzz test-packages test-isas test-all benchmark clean
+.PHONY: train build test test-slow lint conformance cuda sanitize test-ecosystem fuzz test-packages test-isas test-aarch64 test-all benchmark clean
 
 # Installs mytorch as a user would, without PyTorch, and trains the digits example.
 train: .venv-train/installed
@@ -24,6 +24,7 @@ build: .venv/installed
 	$(DEV)/python -m tools.builder
 
 test: build
+	cd tests && ../$(DEV)/python -m ops.device_table
 	$(DEV)/python -m pytest -q -n auto $(ARGS)
 
 test-slow: build
@@ -69,6 +70,9 @@ test-isas: build
 	for isa in default $$(grep -qw avx512vl /proc/cpuinfo && echo avx2); do \
 	    MYTORCH_CPU_CAPABILITY=$$isa $(DEV)/python -m pytest -q -n auto $(ARGS) || exit; \
 	done
+
+test-aarch64:
+	tools/check_aarch64.sh $(ARGS)
 
 test-all: test test-slow lint conformance cuda sanitize
 

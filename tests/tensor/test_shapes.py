@@ -79,3 +79,11 @@ def test_promotion_queries():
         return repr([found, [lib.result_type(a, b) for a in operands for b in operands]])
 
     assert answers(mytorch) == answers(torch)
+
+
+@pytest.mark.parametrize(
+    "call", [("unbind",), ("split", 1), ("chunk", 2**40), ("tensor_split", 2**36)]
+)
+def test_more_parts_than_memory_holds_are_refused_at_once(call):
+    with pytest.raises(MemoryError, match=str(2**36)):
+        getattr(mytorch.ones(1).expand(2**36), call[0])(*call[1:])

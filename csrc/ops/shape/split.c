@@ -1,6 +1,8 @@
 // Cutting a tensor into views. Each is one node, so its derivative joins the gradients once.
 #include "generated/ops/shape/split.h"
 
+#include <unistd.h>
+
 static int split_dim(const char *name, const Tensor *self, int64_t dim) {
     if (self->ndim)
         return wrap_dim(dim, self->ndim);
@@ -16,6 +18,16 @@ static Tensor *part_of(Tensor *self, int dim, int64_t start, int64_t length) {
                        (IntList){sizes, self->ndim}, self->strides);
 }
 
+// An empty or expanded tensor can have any number of parts, which would use up memory one by one.
+static Tensors *new_parts(int64_t count) {
+    if (count > 1 << 16 &&
+        count / sysconf(_SC_PAGESIZE) > sysconf(_SC_PHYS_PAGES) / (int64_t)sizeof(Tensor))
+        return fail(PyExc_MemoryError,
+                    "cannot split a tensor into %ld parts: they exceed this machine's memory",
+                    count);
+    return tensors_new(count);
+}
+
 /* op _split_evenly(Tensor self, int length, int count, int dim) -> Tensor[]
  *   forms:  none
  *   view:   self
@@ -23,7 +35,7 @@ static Tensor *part_of(Tensor *self, int dim, int64_t start, int64_t length) {
  *   d self: cat(grads, dim)
  */
 static Tensors *split_evenly(Tensor *self, int64_t length, int64_t count, int64_t dim) {
-    OWNED Tensors *parts = TRY(tensors_new(count));
+    OWNED Tensors *parts = TRY(new_parts(count));
     for (int64_t i = 0; i < count; i++)
         TRY(tensors_put(
             parts, i,
@@ -140,7 +152,7 @@ static Tensors *unbind(Tensor *self, int64_t dim) {
         return fail(PyExc_IndexError, "Dimension specified as %ld but tensor has no dimensions",
                     dim);
     int64_t count = self->sizes[TRY_INT(wrap_dim(dim, self->ndim))];
-    OWNED Tensors *parts = TRY(tensors_new(count));
+    OWNED Tensors *parts = TRY(new_parts(count));
     for (int64_t i = 0; i < count; i++)
         TRY(tensors_put(parts, i, mt_select(self, dim, i)));
     return RETAIN(parts);
@@ -168,7 +180,7 @@ static Tensors *tensor_split(Tensor *self, int64_t sections, int64_t dim) {
     if (sections <= 0)
         return fail(PyExc_RuntimeError,
                     "tensor_split: number of sections must be larger than 0, got %ld", sections);
-    OWNED Tensors *parts = TRY(tensors_new(sections));
+    OWNED Tensors *parts = TRY(new_parts(sections));
     for (int64_t i = 0, start = 0, size = self->sizes[at]; i < sections; i++) {
         int64_t end = start + size / sections + (i < size % sections);
         TRY(tensors_put(parts, i, mt_slice(self, at, start, end, 1)));
