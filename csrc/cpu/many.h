@@ -1,4 +1,4 @@
-// Work on a list of dense arrays as if they were one long one, shared evenly between threads.
+// Work on a list of dense arrays, shared evenly between threads.
 #pragma once
 
 #include "cpu/kernel.h"

@@ -24,6 +24,7 @@ enum {
 typedef struct Block {
     struct Block *next[2], *previous[2];
     int64_t size;
+    pthread_t last_user;
 } Block;
 
 enum { BY_SIZE, BY_AGE };
@@ -107,6 +108,17 @@ static void *allocate_fresh(int64_t size) {
     return block;
 }
 
+// The newest block of a class, or its head. One that this thread released comes first: threads would
+// otherwise swap their scratch in each region, and fetch every line from the other's cache.
+static Block *warmest(Block *head) {
+    enum { LOOKED_AT = 8 };
+    Block *block = head->next[BY_SIZE];
+    for (int i = 0; i < LOOKED_AT && block != head; i++, block = block->next[BY_SIZE])
+        if (pthread_equal(block->last_user, pthread_self()))
+            return block;
+    return head->next[BY_SIZE];
+}
+
 void *memory_allocate(int64_t nbytes) {
     if (nbytes < 0 || nbytes > LARGEST) {
         out_of_memory(nbytes);
@@ -115,7 +127,7 @@ void *memory_allocate(int64_t nbytes) {
     int64_t size = rounded_size(nbytes);
     Block *head = class_of(size);
     pthread_mutex_lock(&lock);
-    void *block = head->next[BY_SIZE];
+    void *block = warmest(head);
     if (block != head)
         take_from_cache(block);
     else
@@ -138,6 +150,7 @@ void memory_release(void *block, int64_t nbytes) {
         system_release(block, size);
     } else {
         ((Block *)block)->size = size;
+        ((Block *)block)->last_user = pthread_self();
         link_after(class_of(size), block, BY_SIZE);
         link_after(&ages, block, BY_AGE);
         stats.cached += size;

@@ -8,7 +8,7 @@
 #include <immintrin.h>
 #endif
 
-enum { BLOCK = 512 };
+enum { BLOCK = 512, AHEAD = 512 }; // elements
 
 #define CONVERT(To, From, expression)                                                              \
     SIMD for (int64_t i = 0; i < count; i++) {                                                     \
@@ -19,6 +19,13 @@ enum { BLOCK = 512 };
 
 static void widen_float16(float *target, const uint16_t *source, int64_t count) {
 #ifdef __F16C__
+    for (; count >= 32; count -= 32, source += 32, target += 32) {
+        for (int i = 0; i < 32; i += 16)
+            __builtin_prefetch(target + i + AHEAD);
+        for (int i = 0; i < 32; i += 8)
+            _mm256_storeu_ps(target + i,
+                             _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)(source + i))));
+    }
     for (; count >= 8; count -= 8, source += 8, target += 8)
         _mm256_storeu_ps(target, _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)source)));
 #endif
@@ -27,6 +34,15 @@ static void widen_float16(float *target, const uint16_t *source, int64_t count) 
 
 static void narrow_float16(uint16_t *target, const float *source, int64_t count) {
 #ifdef __F16C__
+    for (; count >= 16; count -= 16, source += 16, target += 16) {
+        __builtin_prefetch(source + AHEAD);
+        __builtin_prefetch(target + AHEAD);
+        _mm256_storeu_si256(
+            (__m256i *)target,
+            _mm256_set_m128i(
+                _mm256_cvtps_ph(_mm256_loadu_ps(source + 8), _MM_FROUND_TO_NEAREST_INT),
+                _mm256_cvtps_ph(_mm256_loadu_ps(source), _MM_FROUND_TO_NEAREST_INT)));
+    }
     for (; count >= 8; count -= 8, source += 8, target += 8)
         _mm_storeu_si128((__m128i *)target,
                          _mm256_cvtps_ph(_mm256_loadu_ps(source), _MM_FROUND_TO_NEAREST_INT));

@@ -19,9 +19,14 @@ INLINE void pack_rows(DType dtype, Panels panels, Matrix from, int64_t rows, int
         float *to = panels.to + i * panels.row_step;
         for (int64_t j = 0; j < columns; j += panels.width, to += panels.panel_step) {
             int64_t count = min_int(panels.width, columns - j), at = i * from.row_stride + j, c = 0;
+            for (; c + 2 * LANES <= count; c += 2 * LANES) {
+                *(Lanes *)(to + c) = load_lanes(dtype, from.data, at + c);
+                *(Lanes *)(to + c + LANES) = load_lanes(dtype, from.data, at + c + LANES);
+                __asm__(""); // keeps the loop from becoming a call to memcpy
+            }
             for (; c + LANES <= count; c += LANES) {
                 *(Lanes *)(to + c) = load_lanes(dtype, from.data, at + c);
-                __asm__(""); // keeps the loop from becoming a call to memcpy
+                __asm__("");
             }
             for (; c < count; c++) {
                 to[c] = load_float(dtype, from.data, at + c);

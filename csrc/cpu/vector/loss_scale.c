@@ -2,8 +2,8 @@
 #include "generated/cpu/vector/loss_scale.h"
 
 #include <float.h>
-#include <math.h>
 #include <stdatomic.h>
+#include <tgmath.h>
 
 #include "cpu/many.h"
 
@@ -13,11 +13,12 @@ enum { BLOCK = 2048 };
 #define DEFINE_SCALE(name, real, Flag)                                                             \
     static bool name(real *values, int64_t count, real factor, real limit) {                       \
         Flag spoiled = 0;                                                                          \
-        if (factor != 1)                                                                           \
+        if (factor == 1)                                                                           \
             for (int64_t i = 0; i < count; i++)                                                    \
-                values[i] *= factor;                                                               \
-        for (int64_t i = 0; i < count; i++)                                                        \
-            spoiled |= !(values[i] <= limit) | (values[i] < -limit);                               \
+                spoiled |= -(Flag) !(fabs(values[i]) <= limit);                                    \
+        else                                                                                       \
+            _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++) spoiled |=                 \
+                -(Flag) !(fabs(values[i] *= factor) <= limit);                                     \
         return spoiled;                                                                            \
     }
 
