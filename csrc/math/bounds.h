@@ -59,6 +59,6 @@ POINTWISE(clamp_max, real x, real high) { return mt_min(high, x); }
  *   d max:  where((self > max) | (max < min), grad, 0)
  */
 POINTWISE(_clamp, real x, real low, real high) {
-    real raised = mt_max(low, x);
-    return mt_min(high, raised);
+    real raised = low > x ? low : x, lowered = high < raised ? high : raised; // a NaN x stays
+    return mt_isnan(low) | mt_isnan(high) ? low + high : lowered;
 }

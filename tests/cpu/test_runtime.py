@@ -168,3 +168,16 @@ def test_exit_is_clean_while_daemon_threads_compute():
     for _ in range(3):
         result = run(source)
         assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_an_optimizer_updates_each_element_of_large_and_small_tensors_once():
+    source = """
+        params = [mytorch.zeros(n) for n in (3, 100_003, 0, 20_000, 40_001, 17)]
+        for param in params:
+            param.grad = mytorch.ones_like(param)
+        for threads in (1, 2, 5):
+            mytorch.set_num_threads(threads)
+            mytorch.optim.SGD(params, lr=1).step()
+        print(mytorch.cat(params).unique().tolist())
+    """
+    assert output(source) == ["[-3.0]"]

@@ -19,10 +19,9 @@ static int PASTE(small_cholesky_, real)(void *matrix, int n, bool upper) {
     return 0;
 }
 
-static int PASTE(small_lu_, real)(void *matrix, int64_t m, int64_t n, int *pivots) {
-    real *a = matrix;
+INLINE int PASTE(eliminate_, real)(real *a, int64_t m, int64_t n, int *pivots) {
     int info = 0;
-    for (int j = 0; j < min_int(m, n); j++) {
+    _Pragma("GCC unroll 4") for (int j = 0; j < min_int(m, n); j++) {
         real *column = a + j * m;
         int best = j;
         for (int i = j + 1; i < m; i++)
@@ -44,6 +43,13 @@ static int PASTE(small_lu_, real)(void *matrix, int64_t m, int64_t n, int *pivot
         }
     }
     return info;
+}
+
+// The sizes of geometry are unrolled.
+static int PASTE(small_lu_, real)(void *matrix, int64_t m, int64_t n, int *pivots) {
+    return m == 3 && n == 3   ? PASTE(eliminate_, real)(matrix, 3, 3, pivots)
+           : m == 4 && n == 4 ? PASTE(eliminate_, real)(matrix, 4, 4, pivots)
+                              : PASTE(eliminate_, real)(matrix, m, n, pivots);
 }
 
 // X A = B is solved as its transpose.

@@ -178,11 +178,12 @@ static bool convert_directly(void *target, DType to, const void *source, DType f
 static void move_bytes(char *target, const char *source, int64_t count) {
     typedef char Vector __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
     uintptr_t gap = (uintptr_t)target - (uintptr_t)source;
-    if (gap % 32 && gap >= (uintptr_t)count)
+    if ((gap % 32 || count <= 256) && gap >= (uintptr_t)count)
         for (; count >= VECTOR_BYTES;
              count -= VECTOR_BYTES, target += VECTOR_BYTES, source += VECTOR_BYTES)
             *(Vector *)target = *(const Vector *)source;
-    memmove(target, source, count);
+    if (count)
+        memmove(target, source, count);
 }
 
 static void move(char *target, int64_t target_stride, const char *source, int64_t source_stride,

@@ -85,8 +85,17 @@ ROUTINE(void, cast_tile, char *target, DType to, int64_t target_stride, int64_t 
         cpu_cast_strided(target, to, target_stride, source, from, source_stride, columns * rows);
         return;
     }
-#ifdef __AVX2__
     int64_t size = dtype_size(from);
+    if (to == from && columns * rows <= 32 && (size == 4 || size == 8)) { // as in stacks of 3 x 3
+        for (int64_t row = 0; row < rows; row++, target += target_step, source += source_step)
+            for (int64_t column = 0; column < columns; column++) {
+                char *there = target + column * target_stride;
+                const char *here = source + column * source_stride;
+                size == 4 ? memcpy(there, here, 4) : memcpy(there, here, 8);
+            }
+        return;
+    }
+#ifdef __AVX2__
     if (size >= 2 && size <= 8 && source_step == size && target_stride == dtype_size(to) &&
         columns >= SIDE && rows >= SIDE) {
         _Alignas(64) char buffer[4096];

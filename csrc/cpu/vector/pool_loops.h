@@ -63,11 +63,11 @@ static void TYPED(average_pool)(Block b, const Window *window, Averaging averagi
 
 #ifndef FORWARD_ONLY
 // Offering a small window's gradient to each of its taps takes fewer steps than a store for each lane.
-INLINE void TYPED(offer_to_taps)(const Block *b, const Box *box, int64_t lanes, const real *grad,
+INLINE void TYPED(offer_to_taps)(const Block *b, const Box *box, const real *grad,
                                  const place *where) {
     FOR_EACH_TAP(at, box) {
         real *sum = (real *)b->grad_input.data + at * b->grad_input.row_stride;
-        SIMD for (int64_t l = 0; l < lanes; l++) {
+        SIMD for (int64_t l = 0; l < MAX_LANES; l++) {
             real offered = grad[l];
             sum[l] += where[l] == (place)at ? offered : 0;
         }
@@ -75,7 +75,7 @@ INLINE void TYPED(offer_to_taps)(const Block *b, const Box *box, int64_t lanes, 
 }
 
 static void TYPED(max_pool_backward)(Block b, const Window *window) {
-    real best[MAX_LANES], grad[MAX_LANES];
+    real best[MAX_LANES];
     place where[MAX_LANES];
     int64_t taps = WINDOW_VOLUME(window, kernel); // 0 if adaptive
     bool small = b.lanes == MAX_LANES && taps && taps * sizeof(real) <= 2 * VECTOR_BYTES;
@@ -84,14 +84,13 @@ static void TYPED(max_pool_backward)(Block b, const Window *window) {
         if (box_is_empty(&box))
             continue;
         TYPED(find_maxima)(&b, &box, best, where);
-        const real *given = (const real *)b.output.data + box.position * b.output.row_stride;
+        const real *grad = (const real *)b.output.data + box.position * b.output.row_stride;
         if (small) {
-            SIMD for (int64_t l = 0; l < MAX_LANES; l++) grad[l] = given[l];
-            TYPED(offer_to_taps)(&b, &box, MAX_LANES, grad, where);
+            TYPED(offer_to_taps)(&b, &box, grad, where);
             continue;
         }
         for (int64_t l = 0; l < b.lanes; l++)
-            ((real *)b.grad_input.data)[where[l] * b.grad_input.row_stride + l] += given[l];
+            ((real *)b.grad_input.data)[where[l] * b.grad_input.row_stride + l] += grad[l];
     }
 }
 
