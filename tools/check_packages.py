@@ -56,9 +56,9 @@ def install(python: str, installer: str, source: str, folder: Path) -> Path:
     run("uv", "venv", "--clear", "--python", python, "env", cwd=folder)
     if installer == "pip":
         run(inside, "-m", "ensurepip", cwd=folder)
-        run(inside, "-m", "pip", "install", f"mytorch[examples] @ {source}", cwd=folder)
+        run(inside, "-m", "pip", "install", source, "scikit-learn", cwd=folder)
     else:
-        run("uv", "pip", "install", "--python", inside, f"mytorch[examples] @ {source}", cwd=folder)
+        run("uv", "pip", "install", "--python", inside, source, "scikit-learn", cwd=folder)
     return inside
 
 

@@ -109,6 +109,7 @@ ALONG = {
 def test_operators_along_one_dimension(data, operand, name):
     rank = max(len(operand.shape), 1)
     dim = data.draw(st.integers(-rank, rank - 1))
+    assume((name, operand.dtype) != ("matmul", "bool"))  # PyTorch refuses all but the empty ones
     agree(lambda lib: with_gradients(lib, lambda x: ALONG[name](lib, x, dim), operand))
 
 
