@@ -5,6 +5,7 @@
 #include "autograd/operators.h"
 #include "autograd/streams.h"
 #include "autograd/tasks.h"
+#include "tensor/deferral.h"
 #include "tensor/observer.h"
 
 enum { FEW_BUFFERS = 16 };
@@ -164,6 +165,8 @@ static bool pass_on_results(Pass *pass, Node *node) {
 static bool run_task(Pass *pass, const Task *task) {
     Node *node = pass->running = task->node;
     Tensor **grads = &pass->grads[task->first_grad];
+    if (UNLIKELY(node->compiled)) // until the end of the pass
+        thread_state.deferring = DEFER_FUSABLE;
     bool watched = has_hooks(node) || anomaly_observer;
     // As in PyTorch, grad() returns a hooked gradient only if the pass goes no further.
     if (UNLIKELY(watched) && !task->runs && task_wants_grad(task))
@@ -242,6 +245,26 @@ static bool run_callbacks(Pass *pass) {
     return true;
 }
 
+static inline bool run_ready_tasks(Pass *pass) {
+    while (pass->tasks.ready_count) {
+        TRY_INT(PyErr_CheckSignals());
+        const Task *task = &pass->tasks.items[tasks_pop(&pass->tasks)];
+        if (!(task->node->stream ? run_task_on_its_stream(pass, task) : run_task(pass, task))) {
+            tell_observer_of_failure(pass->running);
+            return false;
+        }
+    }
+    return true;
+}
+
+// Only the default backend of `compile` sees derivatives. Nothing stays deferred after the pass.
+static inline bool run_tasks(Pass *pass) {
+    ThreadState *state = &thread_state;
+    SCOPED_SET(state->deferring, state->deferring == DEFER_ALL ? DEFER_NOTHING : state->deferring);
+    bool done = run_ready_tasks(pass);
+    return (LIKELY(!state->deferring) || finish_deferred()) && done;
+}
+
 bool run_backward(const BackwardRequest *request) {
     static int64_t last_id;
     __attribute__((cleanup(pass_free))) Pass pass;
@@ -252,14 +275,7 @@ bool run_backward(const BackwardRequest *request) {
     SCOPED_SET(thread_state.inference, false);
     TRY(start(&pass));
     SCOPED_SET(current, &pass);
-    while (pass.tasks.ready_count) {
-        TRY_INT(PyErr_CheckSignals());
-        const Task *task = &pass.tasks.items[tasks_pop(&pass.tasks)];
-        if (!(task->node->stream ? run_task_on_its_stream(&pass, task) : run_task(&pass, task))) {
-            tell_observer_of_failure(pass.running);
-            return false;
-        }
-    }
+    TRY(run_tasks(&pass));
     return join_streams(&pass.side_streams) && run_callbacks(&pass);
 }
 

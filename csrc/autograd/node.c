@@ -47,6 +47,7 @@ bool node_init(Node *node, NodeClass *cls, int n_edges, int n_outputs, int n_sav
     size_t bytes =
         n_edges * sizeof(Edge) + n_outputs * sizeof(OutputInfo) + n_saved * sizeof(Saved);
     node->cls = cls;
+    node->compiled = thread_state.deferring == DEFER_FUSABLE;
     node->sequence = ++last_node_sequence;
     node->edges = memset(TRY(node_reserve(node, bytes)), 0, bytes);
     node->outputs = (OutputInfo *)(node->edges + n_edges);

@@ -41,6 +41,7 @@ struct Node {
     NodeClass *cls;
     uint64_t sequence; // later nodes run first
     int n_edges, n_outputs, n_saved;
+    bool compiled; // recorded under `compile`: its backward is deferred too, and fused
     Edge *edges;
     OutputInfo *outputs;
     Saved *saved;

@@ -26,6 +26,7 @@ bool join_streams(const SideStreams *streams) {
 }
 
 bool hand_over(const Tensor *grad, Stream *consumer) {
+    TRY(settle_storage(grad->storage, false));
     TRY_OK(cuda_order(consumer, cuda_current_stream(consumer->device)));
     TRY_OK(cuda_record_stream(storage_data(grad->storage), consumer));
     return true;

@@ -125,6 +125,7 @@ static void release_original(void *data UNUSED, int64_t nbytes UNUSED, void *ori
 // Moves the tensor to a second Storage, which has the shadows of the levels that are not `dropped`.
 static bool move_to_twin(Tensor *tensor, uint32_t dropped) {
     Storage *original = tensor->storage;
+    TRY(settle_storage(original, true));
     Storage *twin = storage_borrow(storage_data(original), original->nbytes, original->device,
                                    release_original, original);
     if (!twin)

@@ -110,7 +110,7 @@ static PyObject *element_size(Tensor *self) { return get_itemsize(self); }
  */
 static PyObject *data_ptr(Tensor *self) {
     bool absent = is_meta(self) || self->numel == 0 || self->storage->nbytes == 0;
-    return PyLong_FromVoidPtr(absent ? NULL : TRY(tensor_data(self)));
+    return PyLong_FromVoidPtr(absent ? NULL : TRY(tensor_exposed_data(self)));
 }
 
 /* def is_contiguous(Tensor self, *, MemoryFormat memory_format=contiguous_format) -> bool

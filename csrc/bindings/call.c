@@ -66,8 +66,8 @@ static inline PyObject *run(const Overload *overload, Parsed *parsed) {
     Into into = out                  ? (Into){FORM_OUT, (Tensor *)out}
                 : overload->in_place ? (Into){FORM_IN_PLACE, parsed->values[op->self].tensor}
                                      : INTO_NEW;
-    PyObject *result =
-        TRY(op->plain ? op->body(parsed->values, into) : call_operator(op, parsed->values, into));
+    PyObject *result = TRY(op->plain ? call_body(op, parsed->values, into, &thread_state)
+                                     : call_operator(op, parsed->values, into));
     if (UNLIKELY(parsed->pin_memory == Py_True)) {
         REPLACE(result, in_pinned_memory(op->name, (Tensor *)result, !strstr(op->name, "empty")));
         TRY(result);

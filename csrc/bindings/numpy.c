@@ -122,10 +122,11 @@ static PyObject *share_as_array(Tensor *self) {
     npy_intp strides[MAX_DIMS];
     for (int d = 0; d < self->ndim; d++)
         strides[d] = self->strides[d] * dtype_size(self->dtype);
+    void *data = TRY(tensor_exposed_data(self));
     int flags = self->storage->read_only ? 0 : NPY_ARRAY_WRITEABLE;
     OWNED PyObject *array =
         TRY(PyArray_New(&PyArray_Type, self->ndim, self->sizes, numpy_types[self->dtype], strides,
-                        TRY(tensor_data(self)), 0, flags, NULL));
+                        data, 0, flags, NULL));
     PyObject *pin = TRY(PyCapsule_New(self->storage, NULL, unpin));
     storage_retain(self->storage)->pins++;
     TRY_INT(PyArray_SetBaseObject((PyArrayObject *)array, pin));

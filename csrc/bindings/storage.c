@@ -33,6 +33,7 @@ static PyObject *wrap_as(PyTypeObject *type, Storage *storage) {
 
 // One object shows a storage at a time, so that pickle and deepcopy see which tensors share it.
 static PyObject *storage_object(Storage *storage) {
+    TRY(settle_storage(storage, true)); // nothing is deferred on a storage that has a wrapper
     if (storage->wrapper && Py_REFCNT(storage->wrapper) > 0) // it may be in the midst of dying
         return Py_NewRef(storage->wrapper);
     static PyObject *cls;

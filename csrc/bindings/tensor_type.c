@@ -4,6 +4,7 @@
 #include "bindings/exchange/foreign.h"
 #include "bindings/indexing.h"
 #include "bindings/overrides.h"
+#include "ops/deferral/session.h"
 
 /* stub TensorBase
  * def __bool__(self) -> builtins.bool: ...
@@ -24,6 +25,8 @@ static PyObject *read_number(PyObject *self, const char *slot) {
             PyExc_ValueError,
             "only one element tensors can be converted to Python scalars, but the shape is %s",
             SHAPE_TEXT(tensor));
+    if (UNLIKELY(thread_state.deferring))
+        TRY(announce_break(slot));
     TRY(read_scalar(tensor, &value));
     if (value.imag != 0)
         return fail(PyExc_RuntimeError,
@@ -65,6 +68,8 @@ static int to_bool(PyObject *self) {
                   tensor->numel ? "more than one value" : "no values", SHAPE_TEXT(tensor));
         return -1;
     }
+    if (UNLIKELY(thread_state.deferring) && !announce_break("bool"))
+        return -1;
     return read_scalar(tensor, &value) ? !scalar_equals(value, 0) : -1;
 }
 

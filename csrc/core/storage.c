@@ -36,6 +36,8 @@ static inline Storage *new_header(bool has_room, int64_t nbytes, Device device) 
     storage->device = device;
     storage->read_only = false;
     storage->resizable = true;
+    storage->pending = false;
+    storage->awaited = 0;
     storage->has_room = has_room;
     storage->deleter = NULL;
     storage->context = storage->wrapper = NULL;
@@ -65,6 +67,13 @@ Storage *storage_borrow(void *data, int64_t nbytes, Device device, Deleter delet
         storage->deleter = deleter;
         storage->context = context;
     }
+    return storage;
+}
+
+Storage *storage_promise(int64_t nbytes, Device device) {
+    Storage *storage = new_header(false, nbytes, device);
+    if (storage)
+        storage->pending = true;
     return storage;
 }
 

@@ -16,7 +16,9 @@ struct Storage {
     Device device;
     bool read_only;
     bool resizable;
-    bool has_room; // small data is kept in `room`, in the same allocation
+    bool pending;    // a deferred operator has yet to write it; `data` may be NULL until then
+    int32_t awaited; // how many tapes of deferred operators have yet to read it
+    bool has_room;   // small data is kept in `room`, in the same allocation
     Deleter deleter;
     void *context;
     void *wrapper; // the Python object that shows this storage, if any; borrowed
@@ -35,6 +37,9 @@ extern const Allocator *allocators[DEVICE_TYPE_COUNT];
 // These return NULL on failure and leave a status message.
 Storage *storage_new(int64_t nbytes, Device device);
 Storage *storage_borrow(void *data, int64_t nbytes, Device device, Deleter deleter, void *context);
+
+// A pending storage without data.
+Storage *storage_promise(int64_t nbytes, Device device);
 
 // Keeps the leading bytes. On failure nothing has changed.
 Status storage_resize(Storage *storage, int64_t nbytes);

@@ -35,7 +35,8 @@ static inline Tensor *describe(PyTypeObject *type, DType dtype, Device device, i
 Tensor *tensor_empty_strided(IntList sizes, const int64_t *strides, DType dtype, Device device) {
     TRY(check_device(&device));
     Tensor *self = TRY(describe(tensor_class, dtype, device, 0, sizes, strides));
-    self->storage = storage_new(self->reach, device);
+    self->storage = UNLIKELY(thread_state.rehearsing) ? storage_promise(self->reach, device)
+                                                      : storage_new(self->reach, device);
     if (LIKELY(self->storage))
         return self;
     Py_DECREF(self);
@@ -128,6 +129,7 @@ Tensor *tensor_outline(const Tensor *self) {
 }
 
 Tensor *tensor_from_scalar(Scalar value, DType dtype) {
+    SCOPED_SET(thread_state.rehearsing, false);
     Tensor *self = TRY(tensor_empty(EMPTY_INTS, dtype, CPU_DEVICE));
     scalar_store(storage_data(self->storage), dtype, value);
     return self;

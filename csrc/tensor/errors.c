@@ -2,6 +2,8 @@
 
 #include <stdarg.h>
 
+#include "tensor/deferral.h"
+
 enum { MESSAGE_BYTES = 2048, DEEPEST_RELEASE = 24 };
 
 PyObject *out_of_memory_error, *accelerator_error;
@@ -26,6 +28,8 @@ void set_status_error(Status status, const char *context) {
 }
 
 bool warn(PyObject *category, const char *format, ...) {
+    if (thread_state.rehearsing) // the operator runs at once instead, so that it warns at its line
+        return refuse_rehearsal();
     char message[MESSAGE_BYTES];
     va_list values;
     va_start(values, format);

@@ -97,6 +97,7 @@ bool tensor_set_data(Tensor *self, Tensor *source) {
 bool tensor_resize(Tensor *self, IntList sizes, const int64_t *strides) {
     Measures measures;
     TRY(measure(&measures, self->dtype, self->offset, sizes, strides));
+    TRY(settle_storage(self->storage, true));
     Status status = measures.reach > self->storage->nbytes
                         ? storage_resize(self->storage, measures.reach)
                         : STATUS_OK;
@@ -122,6 +123,11 @@ void *missing_data(const Tensor *self) {
         return fail(PyExc_NotImplementedError, "Cannot copy out of meta tensor; no data!");
     if (self->numel == 0)
         return nothing;
+    if (self->storage->pending) {
+        TRY(run_tapes_of(self->storage, false));
+        if (self->reach <= self->storage->nbytes)
+            return (char *)storage_data(self->storage) + self->offset * dtype_size(self->dtype);
+    }
     return fail(PyExc_RuntimeError,
                 "a tensor of shape %s needs %ld bytes, but its storage has been resized to %ld",
                 SHAPE_TEXT(self), self->reach, self->storage->nbytes);
@@ -145,14 +151,20 @@ static inline uintptr_t first_address(const Tensor *t) {
     return address(t, t->offset * dtype_size(t->dtype));
 }
 
+// A storage that is still without data has no address, and will share its memory with no other.
+static inline bool are_apart(const Storage *a, const Storage *b) {
+    return a != b && ((a->pending && !a->data) || (b->pending && !b->data));
+}
+
 bool may_overlap(const Tensor *a, const Tensor *b) {
     return first_address(a) < address(b, b->reach) && first_address(b) < address(a, a->reach) &&
-           a->numel && b->numel && !is_meta(a) && same_device(a->device, b->device);
+           a->numel && b->numel && !is_meta(a) && same_device(a->device, b->device) &&
+           !are_apart(a->storage, b->storage);
 }
 
 bool same_elements(const Tensor *a, const Tensor *b) {
     if (first_address(a) != first_address(b) || dtype_size(a->dtype) != dtype_size(b->dtype) ||
-        !same_shape(a, b))
+        !same_shape(a, b) || are_apart(a->storage, b->storage))
         return false;
     for (int d = 0; d < a->ndim; d++)
         if (a->sizes[d] > 1 && a->strides[d] != b->strides[d])

@@ -3,6 +3,7 @@
 #include "cpu/threads.h"
 #include "cuda/context.h"
 #include "cuda/numbers.h"
+#include "tensor/deferral.h"
 
 // Below this many elements a kernel ends sooner than another thread could make use of the GIL.
 enum { LARGE_WORK = 1 << 15 };
@@ -97,6 +98,8 @@ LaunchState launch_begin(Launch *launch, const char *name, const LaunchGroup *gr
                   culprit(name), name, device_text(device).text);
         return LAUNCH_FAILED;
     }
+    if (UNLIKELY(thread_state.rehearsing))
+        return rehearse_launch(groups, count, traits) ? LAUNCH_SKIPPED : LAUNCH_FAILED;
     launch->device = device.type;
     launch->arrays = launch->inline_arrays;
     launch->pinned = launch->inline_pinned;

@@ -185,12 +185,22 @@ uint64_t tensor_signature(const Tensor *self);
 bool may_overlap(const Tensor *a, const Tensor *b);
 bool same_elements(const Tensor *a, const Tensor *b);
 
+// deferral.c
+COLD bool run_tapes_of(Storage *storage, bool writing);
+
+// Runs the deferred operators that must come before a read of the storage, or before a write.
+// The accessors below do so. Call it before using or handing out the memory in another way.
+static inline bool settle_storage(Storage *storage, bool writing) {
+    return LIKELY(!storage->pending && !(writing && storage->awaited)) ||
+           run_tapes_of(storage, writing);
+}
+
 // The first element, for reading or writing. Fails where there is no data to touch.
 COLD void *missing_data(const Tensor *self);
 
 static inline void *tensor_data(const Tensor *self) {
     char *data = storage_data(self->storage);
-    if (UNLIKELY(!data || self->reach > self->storage->nbytes))
+    if (UNLIKELY(!data || self->storage->pending || self->reach > self->storage->nbytes))
         return missing_data(self);
     return data + self->offset * dtype_size(self->dtype);
 }
@@ -199,6 +209,14 @@ static inline void *tensor_mutable_data(Tensor *self) {
     if (UNLIKELY(self->storage->read_only))
         return fail(PyExc_RuntimeError,
                     "cannot write to a tensor whose memory is read-only; clone() it first");
+    if (UNLIKELY(self->storage->awaited))
+        TRY(run_tapes_of(self->storage, true));
     self->storage->writes++;
+    return tensor_data(self);
+}
+
+// For foreign code, which may write through the pointer whenever it likes.
+static inline void *tensor_exposed_data(const Tensor *self) {
+    TRY(settle_storage(self->storage, true));
     return tensor_data(self);
 }

@@ -11,6 +11,9 @@ typedef enum __attribute__((packed)) {
     OVERRIDES_DISABLED,
 } OverrideState;
 
+// Which operators wait on a tape, under `compile`.
+typedef enum __attribute__((packed)) { DEFER_NOTHING, DEFER_FUSABLE, DEFER_ALL } Deferring;
+
 typedef struct {
     bool grad_disabled;
     bool inference;
@@ -18,6 +21,8 @@ typedef struct {
     bool keep_gil;          // kernels must not let other Python threads run
     uint8_t tangent_levels; // how many levels of forward-mode differentiation are active
     bool observed;          // a profiler or the like hears of each call: see tensor/observer.h
+    Deferring deferring;
+    bool rehearsing; // see tensor/deferral.h
     OverrideState overrides;
     Device default_device;
     uint16_t autocast_enabled;                // a bit per device type

@@ -160,6 +160,7 @@ class Tables:
             "takes_into": d.takes_into,
             "autocast": _autocast(d),
             "body": f"{d.c_name}_boxed",
+            "pointwise": f"&{d.c_name}_pointwise" if d.scalar_bodies else False,
             "derivative": f"&{d.c_name}_derivative" if d.rules else False,
         }
         lines = "".join(

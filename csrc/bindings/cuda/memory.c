@@ -110,6 +110,7 @@ static bool record_stream(Tensor *self, PyObject *stream) {
     if (self->device.type != DEVICE_CUDA)
         return fail(PyExc_NotImplementedError, "record_stream needs a CUDA tensor, not one on %s",
                     device_text(self->device).text);
+    TRY(settle_storage(self->storage, false));
     TRY_OK(cuda_record_stream(storage_data(self->storage), TRY(stream_with_id(id))));
     return true;
 }

@@ -46,7 +46,7 @@ static bool fill_buffer(Tensor *self, Py_buffer *view, int flags) {
     if (problem) // the TypeError of an object without buffers, which is what probes catch
         return fail(PyExc_TypeError, "a bytes-like object is required, not a tensor that %s",
                     problem);
-    void *data = TRY(tensor_data(self));
+    void *data = TRY(tensor_exposed_data(self));
     Py_ssize_t size = dtype_size(self->dtype), bytes;
     if (__builtin_mul_overflow(self->numel, size, &bytes))
         return fail(PyExc_BufferError, "the shape %s is too large for a buffer", SHAPE_TEXT(self));

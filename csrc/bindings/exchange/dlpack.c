@@ -101,7 +101,7 @@ static bool check_exportable(const Tensor *self, bool versioned) {
 static PyObject *to_dlpack(Tensor *self, bool versioned, bool copied) {
     settle_loans(NULL);
     TRY(check_exportable(self, versioned));
-    void *data = self->numel ? TRY(tensor_data(self)) : NULL;
+    void *data = self->numel ? TRY(tensor_exposed_data(self)) : NULL;
     Loan *loan = malloc(sizeof(Loan) + 2 * sizeof(int64_t) * self->ndim);
     if (!loan)
         return PyErr_NoMemory();

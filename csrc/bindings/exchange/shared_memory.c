@@ -77,6 +77,7 @@ static PyObject *move_to_file(Tensor *tensor, int64_t descriptor) {
     Storage *storage = tensor->storage;
     if (storage->device.type != DEVICE_CPU || storage->deleter == unmap || storage->pins)
         Py_RETURN_FALSE;
+    TRY(settle_storage(storage, true));
     void *data;
     OWNED PyObject *key = TRY(key_of((int)descriptor, storage->nbytes));
     Mapping *mapping = TRY(map_file((int)descriptor, storage->nbytes, &data));

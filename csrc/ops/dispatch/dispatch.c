@@ -8,7 +8,7 @@ static inline PyObject *run_body(const Operator *op, const Value *args, Into int
                                  ThreadState *state) {
     SCOPED_SET(state->inside_primitive, true);
     SCOPED_SET(state->primitive, op->name);
-    return op->body(args, into);
+    return call_body(op, args, into, state);
 }
 
 // A body may hand back one of its arguments, which must not get the history of a result.
@@ -150,7 +150,7 @@ INLINE PyObject *dispatch(const Operator *op, const Value *args, Into into, Thre
             return call_with_autocast(op, args, device);
     }
     if (op->composite)
-        return op->body(args, into);
+        return call_body(op, args, into, state);
 
     bool pending_bits = into.tensor && (into.tensor->conj || into.tensor->neg);
     FOR_EACH_TENSOR (t, op, args, op->tensors) {
@@ -159,7 +159,7 @@ INLINE PyObject *dispatch(const Operator *op, const Value *args, Into into, Thre
     if (UNLIKELY(pending_bits) && !op->keeps_bits)
         return call_resolved(op, args, into);
     if (state->inside_primitive)
-        return op->body(args, into);
+        return call_body(op, args, into, state);
     if (UNLIKELY(state->tangent_levels))
         return call_with_tangents(op, args, into);
 

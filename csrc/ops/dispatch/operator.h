@@ -138,7 +138,8 @@ typedef struct Operator {
     bool takes_into;                  // the body writes in-place and out= results itself
     CastPolicy autocast[DEVICE_CUDA + 1];
     PyObject *(*body)(const Value *args, Into into);
-    Derivative *derivative; // NULL: the results have no gradient
+    Derivative *derivative;            // NULL: the results have no gradient
+    const struct Pointwise *pointwise; // if that is all its body does
 } Operator;
 
 // An attribute of tensors.
@@ -150,6 +151,14 @@ typedef struct {
 
 // Autocast, pending bits, the body, and the record for autograd. Every call passes through here.
 PyObject *call_operator(const Operator *op, const Value *args, Into into);
+
+// ops/deferral/: runs the body under `compile`, or puts it on the tape.
+PyObject *defer_body(const Operator *op, const Value *args, Into into);
+
+static inline PyObject *call_body(const Operator *op, const Value *args, Into into,
+                                  const ThreadState *state) {
+    return UNLIKELY(state->deferring) ? defer_body(op, args, into) : op->body(args, into);
+}
 
 // The tensors of parameter `i`, whether it takes one or a list. An item may be NULL.
 static inline TensorList tensors_of(const Operator *op, const Value *args, int64_t i) {

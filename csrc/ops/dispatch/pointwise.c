@@ -54,8 +54,8 @@ enum { FLAT_SPREAD_BYTES = 1024 };
 // is spread over a buffer.
 static inline bool is_flat(const PointwiseKernel *kernel, TensorList inputs, const Tensor *out,
                            DType common) {
-    if (out->numel >= GRAIN || !out->contiguous || out->device.type != DEVICE_CPU ||
-        common != arithmetic_dtype(common) || kernel->fault ||
+    if (out->numel >= GRAIN || out->storage->pending || !out->contiguous ||
+        out->device.type != DEVICE_CPU || common != arithmetic_dtype(common) || kernel->fault ||
         out->dtype != pointwise_result_dtype(kernel, common))
         return false;
     for (int i = 0; i < inputs.count; i++) {

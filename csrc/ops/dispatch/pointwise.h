@@ -8,7 +8,7 @@
 typedef bool PointwiseCheck(const char *name, Tensor *const *inputs, const Scalar *scalars,
                             DType common);
 
-typedef struct {
+typedef struct Pointwise {
     const char *name;
     PointwiseKernel kernel;
     uint8_t kinds;    // of the common dtypes that it has a body for
