@@ -57,8 +57,9 @@ def _reduce_values(tensor: Tensor) -> tuple[Any, tuple[Any, ...]]:
         return _rebuild_meta_tensor_no_storage, (tensor.dtype, size, stride, tensor.requires_grad)
     storage = tensor.untyped_storage()
     rest: Any = (tensor.storage_offset(), size, stride, tensor.requires_grad, OrderedDict())
-    bits = {name: True for name in ("conj", "neg") if getattr(tensor, f"is_{name}")()}
-    metadata = (bits,) if bits else ()
+    metadata: tuple[Any, ...] = ()
+    if tensor.is_conj() or tensor.is_neg():
+        metadata = ({name: True for name in ("conj", "neg") if getattr(tensor, f"is_{name}")()},)
     if tensor.dtype not in LEGACY_NAMES or storage.nbytes() % tensor.element_size():
         return _rebuild_tensor_v3, (storage, *rest, tensor.dtype, *metadata)
     typed = mytorch.TypedStorage(wrap_storage=storage, dtype=tensor.dtype)

@@ -138,3 +138,22 @@ def test_rows_added_to_a_16_bit_table_are_rounded_once(dtype, width):
 def test_a_column_broadcasts_along_long_rows(dtype, width):
     agree(lambda lib, x, column: x + column, sample((40, width), dtype), sample((40, 1), dtype))
     agree(lambda lib, x, column: x + column, sample((40, width), dtype), sample((40, 1), "int8"))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_int64_is_rounded_once(dtype):
+    halfway = [(1 << n) + (1 << n - digits) for digits in (24, 53) for n in range(digits, 63)]
+    near = [sign * (x + step) for x in halfway for step in (-1, 0, 1) for sign in (1, -1)]
+    x = np.array([0, 1, -1, -(2**63), 2**63 - 1, 2**53, -(2**53), *near])
+    for part in (x, np.full(40, 2**31), np.full(40, -(2**31)), np.full(40, -(2**31) - 1)):
+        agree(lambda lib, x: x.to(getattr(lib, dtype)), part)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("length", [3, 20, 300, 2500])
+@pytest.mark.parametrize("name", ["amax", "amin", "argmax", "argmin"])
+def test_extremes_tell_nan_from_infinity(dtype, length, name):
+    x = sample((7, length), dtype)
+    x[1:5, 1], x[3:5, 2] = [np.inf, -np.inf] * 2, np.nan
+    x[5, 0] = x[6, -1] = np.nan
+    agree(lambda lib, x: getattr(lib, name)(x, 1), x)

@@ -133,6 +133,26 @@ DEFINE_NARROW(from_int64, int64_t, x)
 DEFINE_NARROW(from_float32, float, x)
 DEFINE_NARROW(from_float64, double, x)
 
+#define TRY_AS_INT32(To)                                                                           \
+    for (int64_t i = 0; i < count; i++) {                                                          \
+        beyond |= source[i] - (uint64_t)INT32_MIN;                                                 \
+        ((To *)target)[i] = (To)(int32_t)source[i];                                                \
+    }
+
+// Before AVX-512, only int32 converts to floats in vectors. Most int64 would fit one.
+static void from_int64_in_lanes(void *target, DType to, const void *integers, int64_t count) {
+    const int64_t *source = integers;
+    uint64_t beyond = 0;
+    if (VECTOR_BYTES == 32 && to == DTYPE_FLOAT32)
+        TRY_AS_INT32(float)
+    else if (VECTOR_BYTES == 32 && to == DTYPE_FLOAT64)
+        TRY_AS_INT32(double)
+    else
+        beyond = UINT64_MAX;
+    if (beyond >> 32)
+        from_int64(target, to, source, count);
+}
+
 static bool is_small_float(DType dtype) { return is_floating(dtype) && dtype_size(dtype) < 4; }
 
 // Converts contiguous real numbers if one loop can.
@@ -149,7 +169,7 @@ static bool convert_directly(void *target, DType to, const void *source, DType f
     } else {
         (from == DTYPE_FLOAT32   ? from_float32
          : from == DTYPE_FLOAT64 ? from_float64
-         : from == DTYPE_INT64   ? from_int64
+         : from == DTYPE_INT64   ? from_int64_in_lanes
          : from == DTYPE_INT32   ? from_int32
                                  : from_bool)(target, to, source, count);
     }

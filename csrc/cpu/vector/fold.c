@@ -13,6 +13,7 @@ enum { SEARCH_BLOCK = 256 };
 #define IS_NAN(a) ((a) != (a))
 #define BEYOND(a, b) (kind == REDUCE_MAX ? (a) > (b) : (a) < (b))
 #define BEATS(a, b) (BEYOND(a, b) | (IS_NAN(a) & !IS_NAN(b)))
+#define FURTHER(a, b) (BEYOND(a, b) ? (a) : (b))
 #define COMBINE(a, b)                                                                              \
     (IS_EXTREME(kind)         ? ((BEYOND(a, b) | IS_NAN(a)) ? (a) : (b))                           \
      : kind == REDUCE_XOR     ? (int64_t)(a) ^ (int64_t)(b)                                        \

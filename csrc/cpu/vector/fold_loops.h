@@ -8,18 +8,34 @@ INLINE real LOOP_OF(term)(ReduceKind kind, element x, const real *centers, int64
     return kind == REDUCE_SQUARES ? (value - centers[output]) * (value - centers[output]) : value;
 }
 
+// NaN counts as an infinity at first, which takes half the instructions, and is looked for only then.
+INLINE real LOOP_OF(extreme)(ReduceKind kind, const element *x, int64_t begin, int64_t end) {
+    real infinity = _Generic((real)0, float: INFINITY, double: INFINITY, default: 0);
+    real limit = kind == REDUCE_MAX ? infinity : -infinity;
+    __asm__("" : "+m"(limit)); // as a constant, gcc would not use its instructions for min and max
+    real found = FOLD_LINE(real, FURTHER, LOOP_OF(term)(kind, x[begin], NULL, 0), i, begin, end, ({
+                               real value = LOOP_OF(term)(kind, x[i], NULL, 0);
+                               !infinity || BEYOND(limit, value) ? value : limit;
+                           }));
+    if (!infinity || found != limit)
+        return found;
+    int nan = 0;
+    for (int64_t i = begin; i < end; i++)
+        nan |= IS_NAN(LOOP_OF(term)(kind, x[i], NULL, 0));
+    return nan ? _Generic(found, float: NAN, double: NAN, default: 0) : found;
+}
+
 INLINE void LOOP_OF(fold_lines)(ReduceKind kind, const Fold *fold) {
     const element *x = fold->values;
     const real *centers = fold->centers;
     total *totals = fold->totals;
     for (int64_t k = 0; k < fold->outputs; k++, x += fold->step) {
         for (int64_t begin = 0; begin < fold->length; begin += SUM_BLOCK) {
-            real identity = kind == REDUCE_PRODUCT ? 1
-                            : IS_EXTREME(kind)     ? LOOP_OF(term)(kind, x[begin], centers, k)
-                                                   : 0;
-            real part = FOLD_LINE(real, COMBINE, identity, i, begin,
-                                  min_int(begin + SUM_BLOCK, fold->length),
-                                  LOOP_OF(term)(kind, x[i], centers, k));
+            int64_t end = min_int(begin + SUM_BLOCK, fold->length);
+            real part = IS_EXTREME(kind)
+                            ? LOOP_OF(extreme)(kind, x, begin, end)
+                            : FOLD_LINE(real, COMBINE, kind == REDUCE_PRODUCT, i, begin, end,
+                                        LOOP_OF(term)(kind, x[i], centers, k));
             totals[k] = COMBINE(totals[k], (total)part);
         }
     }
@@ -60,8 +76,8 @@ INLINE void LOOP_OF(place_in_lines)(ReduceKind kind, const Fold *fold) {
     for (int64_t k = 0; k < fold->outputs; k++, x += fold->step) {
         int64_t at = -1;
         for (int64_t begin = 0; begin < fold->length; begin += SEARCH_BLOCK) {
-            real best = FOLD_LINE(real, COMBINE, x[begin], i, begin,
-                                  min_int(begin + SEARCH_BLOCK, fold->length), x[i]);
+            real best =
+                LOOP_OF(extreme)(kind, x, begin, min_int(begin + SEARCH_BLOCK, fold->length));
             if (BEATS((total)best, totals[k])) {
                 totals[k] = best;
                 at = begin;

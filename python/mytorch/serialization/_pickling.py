@@ -1,5 +1,6 @@
 """The pickle inside a checkpoint. It refers to storages by key, and to our classes as torch's."""
 
+import functools
 import io
 import pickle
 import types
@@ -109,18 +110,28 @@ def _opcodes(*values: object) -> bytes:
     return output.getvalue()[3:-3]
 
 
+_geometry = functools.lru_cache(256, typed=True)(_opcodes)
+
+
+def _write_shared(pickler: Any, obj: object) -> None:
+    """For what every tensor names, which is in the memo from the second on."""
+    if known := pickler.memo.get(id(obj)):
+        pickler.write(pickler.get(known[0]))
+    else:
+        pickler.save(obj, False)
+
+
 def _write_tensor(pickler: Any, args: Any, *rest: Any, obj: Any = None) -> bool:
     """Writes a call of _rebuild_tensor_v2 in a few steps, where the Python pickler takes twenty."""
     if rest or type(obj) is not mytorch.Tensor or len(args) != 6 or args[5] or pickler.proto < 2:
         return False
     kind, storage_class, *place = pickler.persistent_id(args[0])
-    pickler.save(_rebuild_tensor_v2, False)
+    _write_shared(pickler, _rebuild_tensor_v2)
     pickler.write(pickle.MARK * 2)
-    pickler.save(kind, False)
-    pickler.save(storage_class, False)
-    pickler.write(_opcodes(*place) + pickle.TUPLE + pickle.BINPERSID)
-    pickler.write(_opcodes(*args[1:5]))
-    pickler.save(OrderedDict, False)
+    _write_shared(pickler, kind)
+    _write_shared(pickler, storage_class)
+    pickler.write(_opcodes(*place) + pickle.TUPLE + pickle.BINPERSID + _geometry(*args[1:5]))
+    _write_shared(pickler, OrderedDict)
     pickler.write(pickle.EMPTY_TUPLE + pickle.REDUCE + pickle.TUPLE + pickle.REDUCE)
     pickler.memoize(obj)
     return True
