@@ -120,21 +120,31 @@ POINTWISE(hermite_polynomial_h, real x, real n) { return hermite_double(x, 2, n)
 POINTWISE(hermite_polynomial_he, real x, real n) { return hermite_double(x, 1, n); }
 
 /* op laguerre_polynomial_l(Operand x, Operand n) -> Tensor
+ *   The Laguerre polynomial.
  *   module:  special
  *   forms:   function out
  *   dtypes:  floating
  *   promote: floating
  *   vector:  no
  *   d:       none
+ *   fault:   laguerre_polynomial_l: the degree n must be at most 16777216
  */
-POINTWISE(laguerre_polynomial_l, real x, real n) { return laguerre_double(x, n); }
+POINTWISE(laguerre_polynomial_l, real x, real n) {
+    FAULT_IF(degree_of(n) > MOST_STEPS);
+    return laguerre_double(x, n);
+}
 
 /* op legendre_polynomial_p(Operand x, Operand n) -> Tensor
+ *   The Legendre polynomial.
  *   module:  special
  *   forms:   function out
  *   dtypes:  floating
  *   promote: floating
  *   vector:  no
  *   d:       none
+ *   fault:   legendre_polynomial_p: the degree n must be at most 16777216
  */
-POINTWISE(legendre_polynomial_p, real x, real n) { return legendre_double(x, n); }
+POINTWISE(legendre_polynomial_p, real x, real n) {
+    FAULT_IF(degree_of(n) > MOST_STEPS);
+    return legendre_double(x, n);
+}

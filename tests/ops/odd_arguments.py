@@ -6,6 +6,7 @@ Usage: odd_arguments.py CALLS_PER_SIGNATURE [NAME ...]. Each call is printed bef
 import math
 import random
 import re
+import signal
 import sys
 import warnings
 
@@ -96,7 +97,7 @@ class Arguments:
         )
         tensor = tensor.contiguous() if rng.random() < 0.6 else tensor
         if rng.random() < 0.02:  # huge with no elements, or of the highest rank
-            tensor = tensor.new_empty(rng.choice([[0, 2**31, 2**31], [2**62, 0], [1] * 64]))
+            tensor = tensor.new_empty(rng.choice([[0, 2**40, 3], [2**40, 0], [2**62, 0], [1] * 64]))
         tensor = tensor.to("meta") if rng.random() < 0.03 else tensor
         inexact = dtype.is_floating_point or dtype.is_complex
         return tensor.requires_grad_().clone() if inexact and rng.random() < 0.6 else tensor
@@ -110,7 +111,7 @@ class Arguments:
         base = re.match(r"\w+", kind)[0]
         make = {
             "Tensor": lambda: self.tensor(name),
-            "int": self.integer,
+            "int": (lambda: rng.choice(SMALL)) if name == "niter" else self.integer,
             "float": lambda: rng.choice(FLOATS),
             "bool": lambda: rng.random() < 0.5,
             "Scalar": lambda: rng.choice([self.integer(), rng.choice(FLOATS), 1j, True]),
@@ -175,5 +176,6 @@ def exercise(name, signature, calls):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     for name in sys.argv[2:] or OPERATORS:
+        signal.setitimer(signal.ITIMER_PROF, 120)  # a call that never ends kills the process
         for signature in OPERATORS[name]["signatures"]:
             exercise(name, signature, int(sys.argv[1]))

@@ -42,3 +42,9 @@ def test_odd_arguments_never_crash_an_operator():
         [sys.executable, script, calls], capture_output=True, text=True, check=False
     )
     assert result.returncode == 0, result.stdout[-600:] + result.stderr[-3000:]
+
+
+@pytest.mark.parametrize("name", ["laguerre_polynomial_l", "legendre_polynomial_p"])
+def test_degree_that_would_take_years_is_refused(name):
+    with pytest.raises(RuntimeError, match="at most 16777216"):
+        getattr(mytorch.special, name)(mytorch.tensor(0.5), 2**61)

@@ -4,6 +4,9 @@
 
 #include "math/scalar/rare.h"
 
+// For a recurrence that need not overflow, and that Ctrl-C could not stop.
+#define MOST_STEPS 16777216
+
 // The degree is truncated. Where that gives no natural number, it is -1, whose polynomial is 0.
 INLINE int64_t degree_of(double n) { return n > -1 && n < 9e18 ? (int64_t)n : -1; }
 
