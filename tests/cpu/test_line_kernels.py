@@ -157,3 +157,21 @@ def test_extremes_tell_nan_from_infinity(dtype, length, name):
     x[1:5, 1], x[3:5, 2] = [np.inf, -np.inf] * 2, np.nan
     x[5, 0] = x[6, -1] = np.nan
     agree(lambda lib, x: getattr(lib, name)(x, 1), x)
+
+
+@pytest.mark.parametrize("step", [1, 2])
+def test_a_long_dot_product_counts_each_term_once(step):
+    x = np.sign(sample(150_001))[::step]
+    agree(lambda lib, a, b: a.dot(b), x, np.roll(x, 1))
+    agree(lambda lib, a, b: a.dot(b), np.roll(x, 1), x)
+    agree(lambda lib, a: lib.addmv(a[:1], a[None], a, beta=3, alpha=2), x)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int32", "int64"])
+@pytest.mark.parametrize("outlier", [False, True])
+def test_unique_of_many_integers(dtype, outlier):
+    x = np.iinfo(dtype).min + (abs(sample((40, 50), "int64")) * 3 % 256)
+    x[0, 0] = np.iinfo(dtype).max if outlier else x[0, 0]
+    for part in range(3):
+        agree(lambda lib, x, part=part: x.unique(True, True, True)[part], x.astype(dtype))
+    agree(lambda lib, x: x.unique(), x.astype(dtype))

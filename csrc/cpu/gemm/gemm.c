@@ -60,6 +60,35 @@ static Status multiply_in_parallel(const Gemm *p, SerialGemm multiply) {
     return parallel_for(ceil_div(p->m, grid.height) * grid.across, 1, multiply_parts, &grid);
 }
 
+enum { DOT_PART = 16384 };
+
+typedef struct {
+    const Gemm *problem;
+    float *sums;
+} Dot;
+
+static Status add_dot_parts(const void *context, int64_t begin, int64_t end) {
+    const Dot *dot = context;
+    const Gemm *p = dot->problem;
+    for (int64_t i = begin, at = i * DOT_PART; i < end; i++, at += DOT_PART)
+        TRY_STATUS(
+            cpu_gemm_row(&(Gemm){1, 1, min_int(DOT_PART, p->k - at), submatrix(p->a, 0, at),
+                                 submatrix(p->b, at, 0), row_major(dot->sums + i, DTYPE_FLOAT32, 1),
+                                 .alpha = scalar_int(1), .beta = scalar_int(1)}));
+    return STATUS_OK;
+}
+
+// With a single result, the threads share the terms. The parts depend on the length alone.
+static Status long_dot(const Gemm *p) {
+    Gemm total = *p;
+    total.k = ceil_div(p->k, DOT_PART);
+    SCRATCH float *sums = TRY_SCRATCH(total.k, sizeof(float));
+    TRY_STATUS(parallel_for(total.k, 2, add_dot_parts, &(Dot){p, sums}));
+    total.a = (Matrix){&(float){1}, DTYPE_FLOAT32, 0, 0};
+    total.b = row_major(sums, DTYPE_FLOAT32, 1);
+    return cpu_gemm_row(&total);
+}
+
 static inline double work_of(const Gemm *p) { return (double)p->m * (double)p->n * (double)p->k; }
 
 static bool suits_openblas(const Gemm *p) {
@@ -76,7 +105,8 @@ static Status multiply_floats(const Gemm *p) {
     if (done)
         return STATUS_OK;
     if (p->m == 1 && (p->b.row_stride == 1 || p->b.column_stride == 1))
-        return multiply_in_parallel(p, cpu_gemm_row);
+        return p->n == 1 && p->k >= 4 * DOT_PART ? long_dot(p)
+                                                 : multiply_in_parallel(p, cpu_gemm_row);
     bool large = p->a.dtype == DTYPE_FLOAT32 && work_of(p) >= FLOAT32_LIBRARY_WORK &&
                  min_int(p->m, p->n) >= LIBRARY_SIDE;
     if (cpu_isa == ISA_AVX2 && p->a.column_stride == 1) // measured: ours stays level or ahead

@@ -94,6 +94,30 @@ static Tensors *distinct_slices(Tensor *self, int dim, bool sort, bool with_inve
     return PACK(values, inverse, counts);
 }
 
+/* op _distinct_by_counting(Tensor values, Tensor least, bool with_inverse) -> Tensor[]
+ *   As distinct_slices, for a vector of integers that lie close together.
+ *   forms:       none
+ *   let offsets: to(values, DTYPE_INT64) - least
+ *   let counts:  bincount(offsets)
+ *   let found:   flatten(nonzero(counts))
+ *   is:          (to(found + least, values.dtype),
+ *                 index_select(cumsum(counts > 0, 0) - 1, 0, offsets) if with_inverse else found,
+ *                 index_select(counts, 0, found))
+ */
+
+// Labels and ids need no sorting, if their range is smaller than their number.
+static Tensors *distinct_values(Tensor *vector, bool with_inverse, bool with_counts) {
+    enum { FEWEST_COUNTED = 1024 };
+    if (is_integer(vector->dtype) && !is_meta(vector) && vector->numel >= FEWEST_COUNTED) {
+        Scalar least, most;
+        OWNED Tensors *range = TRY(mt_aminmax(vector, NO_INT, DROP_DIM));
+        TRY(read_scalar(tensors_at(range, 0), &least) && read_scalar(tensors_at(range, 1), &most));
+        if ((uint64_t)most.integer - (uint64_t)least.integer < (uint64_t)vector->numel)
+            return mt__distinct_by_counting(vector, tensors_at(range, 0), with_inverse);
+    }
+    return distinct_slices(vector, 0, true, with_inverse, with_counts);
+}
+
 static Tensors *distinct_of_empty(const char *name, Tensor *self, int dim) {
     if (self->sizes[dim])
         return fail(PyExc_RuntimeError,
@@ -114,9 +138,10 @@ static PyObject *distinct(const char *name, Tensor *self, OptionalInt dim, bool 
                     name, dim.value);
     OWNED Tensor *input = dim.given ? RETAIN(self) : TRY(mt_flatten(self, 0, -1));
     int at = TRY_INT(wrap_dim(int_or(dim, 0), input->ndim));
-    OWNED Tensors *found =
-        TRY(self->numel ? distinct_slices(input, at, sort, with_inverse, with_counts)
-                        : distinct_of_empty(name, input, at));
+    OWNED Tensors *found = TRY(!self->numel ? distinct_of_empty(name, input, at)
+                               : sort && input->ndim == 1
+                                   ? distinct_values(input, with_inverse, with_counts)
+                                   : distinct_slices(input, at, sort, with_inverse, with_counts));
     Tensor *results[3] = {tensors_at(found, 0)}, *inverse = tensors_at(found, 1);
     int count = 1;
     if (with_inverse && !dim.given)
