@@ -1,0 +1,93 @@
+"""What rewritten and traced code calls. Archives use these names, so none may change or go."""
+
+import contextlib
+import math
+from typing import Any, NoReturn
+
+import mytorch
+from mytorch import Tensor
+
+from . import _types
+from .frontend import Error
+
+is_instance = _types.isinstance
+
+
+class Shape(list[int]):
+    """Scripted code has sizes as lists. Code that takes them for tuples works too."""
+
+    def __getitem__(self, index: Any) -> Any:
+        part = super().__getitem__(index)
+        return Shape(part) if type(index) is slice else part
+
+    def __add__(self, other: Any) -> Any:
+        return Shape([*self, *other])
+
+    def __radd__(self, other: Any) -> Any:
+        return Shape([*other, *self])
+
+    def __eq__(self, other: object) -> bool:
+        return super().__eq__(list(other) if isinstance(other, tuple) else other)
+
+    def __ne__(self, other: object) -> bool:
+        return super().__ne__(list(other) if isinstance(other, tuple) else other)
+
+    def numel(self) -> int:
+        return math.prod(self)
+
+
+def sizes(value: Any) -> Any:
+    return Shape(value) if type(value) is mytorch.Size else value
+
+
+def check(value: Any, wanted: _types.Type) -> Any:
+    """For an annotated variable. A container that fits stays the same object."""
+    if _types.matches(value, wanted):
+        return value
+    try:
+        return _types.convert(value, wanted)
+    except _types.Mismatch:
+        raise RuntimeError(
+            f"a variable is annotated with type {_types.text(wanted)} but is being assigned a "
+            f"value of type {type(value).__name__}: {value!r:.100}"
+        ) from None
+
+
+def tolist(tensor: Any, rank: int, element: str) -> Any:
+    if not isinstance(tensor, Tensor):
+        return tensor.tolist()
+    fits = {
+        "int": tensor.dtype == mytorch.int64,
+        "float": tensor.is_floating_point(),
+        "complex": tensor.is_complex(),
+        "bool": tensor.dtype == mytorch.bool,
+    }
+    if not fits[element]:
+        raise RuntimeError(
+            "Output annotation element type and runtime tensor element type must match for "
+            f"tolist(): {element} vs {tensor.dtype}"
+        )
+    if tensor.ndim != rank:
+        raise RuntimeError(
+            "Output annotation list dimension and runtime tensor dimension must match for "
+            f"tolist(): {rank} vs {tensor.ndim}"
+        )
+    return tensor.tolist()
+
+
+def fail(message: str) -> NoReturn:
+    """Stands for a branch that could not be scripted, and that may never be taken."""
+    raise Error(message)
+
+
+def under(modes: dict[str, Any], target: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """A call, or a method by name, under the "grad" mode and the devices' autocast dtypes."""
+    with contextlib.ExitStack() as stack:
+        for name, setting in modes.items():
+            if name == "grad":
+                stack.enter_context(mytorch.set_grad_enabled(setting))
+            else:
+                stack.enter_context(mytorch.autocast(name, setting, enabled=setting is not None))
+        if isinstance(target, str):
+            return getattr(args[0], target)(*args[1:], **kwargs)
+        return target(*args, **kwargs)
