@@ -7,7 +7,6 @@
 #include "cuda/api/nvrtc.h"
 #include "cuda/context.h"
 #include "cuda/disk_cache.h"
-#include "cuda/sources.h"
 
 enum { MOST_OPTIONS = 4 + 2 * PROGRAM_TYPES + PROGRAM_NUMBERS, OPTION_BYTES = 48 };
 
@@ -92,15 +91,44 @@ static Status compile(const DeviceProgram *source, const Options *options, char 
     return STATUS_OK;
 }
 
-static const DeviceProgram *find_source(const char *name) {
+// Like the modules that are made from them, added sources stay.
+typedef struct Added {
+    DeviceProgram source;
+    struct Added *next;
+    char strings[];
+} Added;
+
+static Added *added_sources;
+
+const DeviceProgram *cuda_find_source(const char *name) {
+    for (const Added *added = added_sources; added; added = added->next)
+        if (!strcmp(added->source.name, name))
+            return &added->source;
     for (int i = 0; i < device_program_count; i++)
         if (!strcmp(device_programs[i].name, name))
             return &device_programs[i];
     return NULL;
 }
 
+Status cuda_add_source(const char *name, const char *text, const char **file) {
+    if (!cuda_find_source(name)) {
+        size_t size = sizeof(Added) + strlen(name) + strlen(text) + 2;
+        Added *added = malloc(size);
+        if (!added)
+            return out_of_memory((int64_t)size);
+        *added = (Added){all_device_headers, added_sources};
+        char *rest = stpcpy(added->strings, name) + 1;
+        stpcpy(rest, text);
+        added->source.name = added->strings;
+        added->source.text = rest;
+        added_sources = added;
+    }
+    *file = cuda_find_source(name)->name;
+    return STATUS_OK;
+}
+
 Status cuda_load_module(const Program *program, CUmodule *module) {
-    const DeviceProgram *source = find_source(program->file);
+    const DeviceProgram *source = cuda_find_source(program->file);
     if (!source)
         return kernel_error(STATUS_RUNTIME_ERROR, "there is no CUDA source '%s'", program->file);
     TRY_STATUS(library_open(&library));
@@ -109,8 +137,8 @@ Status cuda_load_module(const Program *program, CUmodule *module) {
     Options options;
     choose_options(&options, program);
 
-    char key[64 + MOST_OPTIONS * OPTION_BYTES];
-    int length = sprintf(key, "%s %d.%d", source->digest, major, minor);
+    char key[192 + MOST_OPTIONS * OPTION_BYTES];
+    int length = sprintf(key, "%.100s %s %d.%d", source->name, source->digest, major, minor);
     for (int i = 0; i < options.count; i++)
         length += sprintf(key + length, " %s", options.items[i]);
     __attribute__((cleanup(free_text))) char *image = cache_read(key);

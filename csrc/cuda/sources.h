@@ -16,5 +16,6 @@ typedef struct {
 } DeviceProgram;
 
 extern const DeviceHeader device_headers[];
+extern const DeviceProgram all_device_headers; // has no text; for sources written at run time
 extern const DeviceProgram device_programs[];
 extern const int device_program_count;

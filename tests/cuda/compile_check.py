@@ -3,8 +3,8 @@
     python -m tests.cuda.compile_check softmax:float16,float32:1,0 pointwise/add
     python -m tests.cuda.compile_check --record FILE [--sample]
 
-A program is given as NAME[:TYPES[:NUMBERS]], and its use of registers is shown. Pointwise and
-itemwise programs need no types. FILE lists what tests have asked of the stand-in: that says which
+A program is given as NAME[:TYPES[:NUMBERS]], and its use of registers is shown. Pointwise, itemwise
+and fused programs need no types. FILE lists what tests have asked of the stand-in: that says which
 types and numbers the other programs take, and the check fails if some program is not in it.
 """
 
@@ -21,10 +21,12 @@ from ctypes import POINTER, byref, c_char_p, c_int, c_uint16
 from pathlib import Path
 from typing import NamedTuple
 
+from ..compiler import fusing
 from .standin.build import nvidia_folders
 
 ROOT = Path(__file__).resolve().parents[2]
 ARCHITECTURES = ("sm_80", "sm_90")
+FUSED = "fused/"  # starts the names of samples of what `compile` writes at run time
 TYPE_SLOTS, NUMBER_SLOTS, SAMPLE_EVERY = 10, 4, 23
 
 # Each architecture compiles one dtype of each class, and between them they compile both.
@@ -71,12 +73,17 @@ def embedded_sources():
         tables = ctypes.CDLL(f"{folder}/sources.so")
     count = c_int.in_dll(tables, "device_program_count").value
     headers = ctypes.pointer(Header.in_dll(tables, "device_headers"))
+
+    def headers_of(source):
+        return [headers[i] for i in source.headers[: source.header_count]]
+
+    every_header = headers_of(Source.in_dll(tables, "all_device_headers"))
     return {
-        source.name.decode(): (
-            source.text,
-            [headers[i] for i in source.headers[: source.header_count]],
-        )
+        source.name.decode(): (source.text, headers_of(source))
         for source in (Source * count).in_dll(tables, "device_programs")
+    } | {
+        f"{FUSED}{name}": (fusing.cuda_source(name).encode(), every_header)
+        for name in fusing.SAMPLES
     }
 
 
@@ -108,6 +115,8 @@ def compile_program(nvrtc, text, headers, options):
 
 def generated_jobs(name, text):
     """The text of a pointwise or itemwise program has a body for each dtype that it serves."""
+    if name.startswith(FUSED):
+        yield from ((Variant(name, ()), architecture) for architecture in ARCHITECTURES)
     served = set(re.findall(r"#ifdef T0_IS_(\w+)", text.decode()))
     for dtypes in CLASSES:
         present = [dtype for dtype in dtypes if dtype in served]
@@ -144,7 +153,8 @@ def jobs_for(sources, recorded):
 def sample_of(jobs):
     """A fixed part, with one job for each hand-written program."""
     written = {variant.name: (variant, a) for variant, a in jobs if "/" not in variant.name}
-    return list(dict.fromkeys([*written.values(), *jobs[::SAMPLE_EVERY]]))
+    fused = [job for job in jobs if job[0].name.startswith(FUSED)][::3]
+    return list(dict.fromkeys([*written.values(), *fused, *jobs[::SAMPLE_EVERY]]))
 
 
 def named_jobs(sources, request):
@@ -170,6 +180,7 @@ def main():
     if options.record:
         recorded = recorded_variants(options.record)
         never_run = [] if options.sample else sorted(set(sources) - set(recorded))
+        never_run = [name for name in never_run if not name.startswith(FUSED)]
         jobs = list(jobs_for(sources, recorded))
         jobs = sample_of(jobs) if options.sample else jobs
 

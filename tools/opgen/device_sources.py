@@ -48,16 +48,21 @@ def sources_file(csrc: Path, generated: dict[str, str]) -> str:
     programs = dict(sorted({**written, **generated}.items()))
     headers = _Headers(csrc)
     reached = {name: headers.reached_from(text) for name, text in programs.items()}
+    headers.reached_from('#include "cuda/kernels/fused.cuh"')  # for sources written at run time
     numbers = {name: i for i, name in enumerate(sorted(headers.texts))}
     parts = ['#include "cuda/sources.h"\n', "const DeviceHeader device_headers[] = {"]
     parts += [f'    {{"{name}", {c_string(headers.text(name))}}},' for name in numbers]
-    parts += ["};\n", "const DeviceProgram device_programs[] = {"]
-    for name, text in programs.items():
-        whole = "\0".join([text, *map(headers.text, reached[name])])
+
+    def entry(name: str, text: str, included: list[str]) -> str:
+        whole = "\0".join([text, *map(headers.text, included)])
         digest = hashlib.sha256(whole.encode()).hexdigest()[:24]
-        used = ", ".join(str(numbers[header]) for header in reached[name])
-        parts.append(
-            f'    {{"{name}", "{digest}", {len(reached[name])}, (const uint16_t[]){{{used}}},\n'
-            f"     {c_string(text)}}},"
+        used = ", ".join(str(numbers[header]) for header in included)
+        return (
+            f'{{"{name}", "{digest}", {len(included)}, (const uint16_t[]){{{used}}},\n'
+            f"     {c_string(text)}}}"
         )
+
+    parts += ["};\n", f"const DeviceProgram all_device_headers = {entry('', '', [*numbers])};\n"]
+    parts.append("const DeviceProgram device_programs[] = {")
+    parts += [f"    {entry(name, text, reached[name])}," for name, text in programs.items()]
     return "\n".join([*parts, "};", f"const int device_program_count = {len(programs)};\n"])

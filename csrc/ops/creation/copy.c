@@ -2,6 +2,7 @@
 #include "generated/ops/creation/copy.h"
 
 #include "ops/creation/across.h"
+#include "ops/dispatch/kernel_log.h"
 #include "tensor/transfer.h"
 
 static inline bool copy_stored(Tensor *self, Tensor *src, bool non_blocking) {
@@ -34,7 +35,7 @@ static bool copy_with_bits(Tensor *self, Tensor *src) {
 
 static bool copy_values(Tensor *self, Tensor *src, bool non_blocking) {
     if (is_meta(self))
-        return true;
+        return log_copy(self, src);
     if (is_meta(src))
         return missing_data(src);
     if (is_complex(src->dtype) && !is_complex(self->dtype) && self->dtype != DTYPE_BOOL)

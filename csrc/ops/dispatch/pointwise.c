@@ -1,6 +1,7 @@
 #include "generated/ops/dispatch/pointwise.h"
 
 #include "cpu/threads.h"
+#include "ops/dispatch/kernel_log.h"
 #include "ops/dispatch/pointwise.h"
 
 static inline bool find_common_dtype(const Pointwise *op, Tensor *const *inputs, DType *common) {
@@ -92,6 +93,8 @@ static inline bool compute(const Pointwise *op, TensorList inputs, Tensor *out, 
                            const Scalar *scalars) {
     if (is_flat(&op->kernel, inputs, out, common))
         return run_flat(&op->kernel, inputs, out, common, scalars);
+    if (UNLIKELY(is_meta(out)))
+        TRY(log_pointwise(&op->kernel, out, inputs, common, scalars));
     return run_pointwise(out, inputs, &op->kernel, common, scalars);
 }
 

@@ -1,5 +1,6 @@
 #include "generated/ops/reductions/reduction.h"
 
+#include "ops/dispatch/kernel_log.h"
 #include "ops/reductions/reduction.h"
 
 bool plan_reduction(const char *name, IntList shape, IntList dim, bool keepdim,
@@ -36,6 +37,8 @@ bool check_not_empty(const char *name, const Tensor *self, IntList dim,
 
 Tensor *reduce_with(DType dtype, Tensor *self, const Reduction *reduction, ReduceParams params) {
     OWNED Tensor *result = TRY(tensor_empty(shape_list(&reduction->shape), dtype, self->device));
+    if (UNLIKELY(is_meta(self)))
+        TRY(log_reduce(result, TENSORS(self), params));
     return run_reduce(result, self, params) ? RETAIN(result) : NULL;
 }
 

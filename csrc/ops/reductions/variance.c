@@ -2,6 +2,7 @@
 // accurate far from zero.
 #include "generated/ops/reductions/variance.h"
 
+#include "ops/dispatch/kernel_log.h"
 #include "ops/reductions/reduction.h"
 
 static double degrees_of_freedom(IntList shape, IntList dim, OptionalInt unbiased,
@@ -34,6 +35,8 @@ static Tensor *spread(const char *name, Tensor *self, IntList dim, OptionalInt u
     }
     OWNED Tensor *result =
         TRY(tensor_empty(shape_list(&reduction.shape), self->dtype, self->device));
+    if (UNLIKELY(is_meta(self)))
+        TRY(log_reduce(result, TENSORS(self, mean), params));
     return run_reduce_about(result, self, mean, params) ? RETAIN(result) : NULL;
 }
 
