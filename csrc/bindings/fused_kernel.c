@@ -75,9 +75,9 @@ static PyObject *call_kernel(PyObject *object, PyObject *const *args, size_t fla
     OWNED Tensors *outputs = TRY(tensors_new(tensors_count(self->outputs)));
     for (int64_t i = 0; i < tensors_count(outputs); i++) {
         const Tensor *like = tensors_at(self->outputs, i);
-        TRY(tensors_put(outputs, i,
-                        tensor_empty_strided(shape_of(like), like->strides, like->dtype,
-                                             self->device)));
+        TRY(tensors_put(
+            outputs, i,
+            tensor_empty_strided(shape_of(like), like->strides, like->dtype, self->device)));
     }
     TRY(run_fused(tensors_list(outputs), tensors_list(inputs), &self->program));
     return RETAIN((PyObject *)outputs);
@@ -155,7 +155,8 @@ static bool read_loops(FusedKernel *self) {
     for (int i = 0; i < loops->sweep_count; i++) {
         FusedSweep *sweep = &loops->sweeps[i];
         int per_row;
-        TRY(PyArg_Parse(PyTuple_GET_ITEM(sweeps, i), "(iip)", &sweep->first, &sweep->end, &per_row));
+        TRY(PyArg_Parse(PyTuple_GET_ITEM(sweeps, i), "(iip)", &sweep->first, &sweep->end,
+                        &per_row));
         sweep->per_row = per_row;
     }
     return true;

@@ -94,7 +94,8 @@ INLINE bool run_step(const Worker *worker, int index, const Block *block) {
     const FusedLoops *loops = worker->job->loops;
     const FusedStep *step = &loops->steps[index];
     const FusedPlace *to = &loops->places[step->places[0]], *from = &loops->places[step->places[1]];
-    char *target = locate(worker, step->places[0], block), *source = locate(worker, step->places[1], block);
+    char *target = locate(worker, step->places[0], block),
+         *source = locate(worker, step->places[1], block);
     switch (step->action) {
     case FUSED_APPLY: {
         const void *inputs[MAX_OPERANDS];
@@ -177,8 +178,8 @@ static Status run_units(const void *context, int64_t begin, int64_t end) {
     for (int64_t unit = begin; unit < end && status == STATUS_OK; unit++) {
         for (int i = 0; i < loops->place_count; i++) {
             const FusedPlace *place = &loops->places[i];
-            corners[i] = (place->tensor == IN_SCRATCH ? scratch : job->data[place->tensor]) +
-                         place->offset;
+            corners[i] =
+                (place->tensor == IN_SCRATCH ? scratch : job->data[place->tensor]) + place->offset;
             for (int axis = 0; place->tensor != IN_SCRATCH && axis < loops->axes; axis++)
                 corners[i] += index[axis] * place->unit_steps[axis];
         }

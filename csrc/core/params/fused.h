@@ -63,7 +63,7 @@ enum { FUSED_FAULTS = 4 };
 
 typedef struct {
     FusedLoops loops; // for the CPU
-    const char *file;        // the rest is for CUDA
+    const char *file; // the rest is for CUDA
     int64_t blocks;
     int threads;
     const char *faults[FUSED_FAULTS];

@@ -19,10 +19,10 @@ bool log_pointwise(const PointwiseKernel *kernel, Tensor *out, TensorList inputs
     OWNED PyObject *numbers = TRY(PyTuple_New(kernel->n_scalars));
     for (int i = 0; i < kernel->n_scalars; i++)
         PyTuple_SET_ITEM(numbers, i, TRY(scalar_to_python(scalars[i])));
-    PyObject *details = Py_BuildValue(
-        "NsziisiO", PyCapsule_New((void *)kernel, POINTWISE_CAPSULE, NULL), 
-        kernel->program, kernel->fault, kernel->masks, kernel->result == RESULT_BOOL,
-        dtype_name(common), kernel->cpu_loops[ISA_BASELINE][common] != NULL, numbers);
+    PyObject *details =
+        Py_BuildValue("NsziisiO", PyCapsule_New((void *)kernel, POINTWISE_CAPSULE, NULL),
+                      kernel->program, kernel->fault, kernel->masks, kernel->result == RESULT_BOOL,
+                      dtype_name(common), kernel->cpu_loops[ISA_BASELINE][common] != NULL, numbers);
     return add_entry("pointwise", out, inputs, details);
 }
 
@@ -31,7 +31,8 @@ bool log_copy(Tensor *out, Tensor *in) {
 }
 
 bool log_reduce(Tensor *out, TensorList inputs, ReduceParams params) {
-    return !kernel_log || add_entry("reduce", out, inputs,
-                                    Py_BuildValue("iKdi", params.kind, (unsigned long long)params.dims,
-                                                  params.divisor, params.root));
+    return !kernel_log ||
+           add_entry("reduce", out, inputs,
+                     Py_BuildValue("iKdi", params.kind, (unsigned long long)params.dims,
+                                   params.divisor, params.root));
 }
