@@ -1,0 +1,1 @@
+"""Moves CPU tensors with MPI. From the bottom up: `library`, `work`, `channel`, `world`."""

@@ -1,0 +1,63 @@
+"""The handle of an operation that may still be running."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from mytorch import Tensor
+from mytorch.futures import Future
+
+
+def seconds_of(timeout: timedelta) -> float:
+    if not isinstance(timeout, timedelta):
+        raise TypeError(
+            f"Expected timeout argument to be of type datetime.timedelta, got {timeout!r}"
+        )
+    if timeout < timedelta(0):
+        raise ValueError(f"a timeout cannot be negative, but is {timeout.total_seconds():g} s")
+    return timeout.total_seconds()
+
+
+class Work:
+    """Leave an operation's tensors alone until `wait` returns."""
+
+    def _wait(self, seconds: float | None) -> None:
+        raise NotImplementedError
+
+    def wait(self, timeout: timedelta | None = None) -> bool:
+        """Blocks, or with NCCL makes the current stream wait. Raises what the operation did."""
+        self._wait(None if timeout is None else seconds_of(timeout) or None)
+        return True
+
+    def synchronize(self) -> None:
+        self.wait()
+
+    def block_current_stream(self) -> None:
+        self.wait()
+
+    def is_completed(self) -> bool:
+        raise NotImplementedError
+
+    def is_success(self) -> bool:
+        return self.exception() is None
+
+    def exception(self) -> BaseException | None:
+        raise NotImplementedError
+
+    def result(self) -> list[Tensor]:
+        raise NotImplementedError
+
+    def get_future(self) -> Future:
+        """A future of the list of tensors that the operation writes."""
+        raise NotImplementedError
+
+    def source_rank(self) -> int:
+        """The sender of what was received, as a rank of the group."""
+        raise RuntimeError("source_rank() may only be called on the work of a receive")
+
+    def _source_rank(self) -> int:
+        return self.source_rank()
+
+
+def wait_for_all(works: Sequence[Work]) -> None:
+    for work in works:
+        work.wait()
