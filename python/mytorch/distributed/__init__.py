@@ -1,4 +1,4 @@
-"""Training in several processes."""
+"""Training in several processes: MPI moves CPU tensors, and NCCL those on a GPU."""
 
 from typing import Any
 
@@ -6,24 +6,16 @@ from mytorch import _not_yet
 
 from ._errors import DistBackendError, DistError, DistNetworkError, DistStoreError, QueueEmptyError
 from ._stores import FileStore, HashStore, PrefixStore, Store, TCPStore
+from .distributed_c10d import *
+from .distributed_c10d import (
+    _all_gather_base,
+    _get_process_group_name,
+    _make_nccl_premul_sum,
+    _rank_not_in_group,
+    _reduce_scatter_base,
+)
 from .rendezvous import register_rendezvous_handler, rendezvous
 
 
 def __getattr__(name: str) -> Any:
     return _not_yet.find(__name__, name)
-
-
-__all__ = [
-    "DistBackendError",
-    "DistError",
-    "DistNetworkError",
-    "DistStoreError",
-    "FileStore",
-    "HashStore",
-    "PrefixStore",
-    "QueueEmptyError",
-    "Store",
-    "TCPStore",
-    "register_rendezvous_handler",
-    "rendezvous",
-]

@@ -23,8 +23,10 @@ class Exchange(abc.ABC):
     has moved. A subclass has the transport's calls, which take buffers and ranks of the group.
     """
 
-    def __init__(self, device: mytorch.device) -> None:
-        self.device = device
+    batches_messages = False  # whether it may hold several
+
+    def __init__(self, device: mytorch.device, timeout: float) -> None:
+        self.device, self.timeout = device, timeout
         self.read: list[Tensor] = []
         self.written: list[Tensor] = []
         self.copied_to: list[Tensor] = []

@@ -1,6 +1,5 @@
 """The handle of an operation that may still be running."""
 
-from collections.abc import Sequence
 from datetime import timedelta
 
 from mytorch import Tensor
@@ -56,8 +55,3 @@ class Work:
 
     def _source_rank(self) -> int:
         return self.source_rank()
-
-
-def wait_for_all(works: Sequence[Work]) -> None:
-    for work in works:
-        work.wait()

@@ -31,8 +31,8 @@ def _pieces(tensor: Tensor, most_bytes: int) -> Iterator[tuple[int, int]]:
 
 class MpiExchange(Exchange):
     def __init__(self, channel: Channel, timeout: float) -> None:
-        super().__init__(_HOST)
-        self.channel, self.library, self.timeout = channel, channel.library, timeout
+        super().__init__(_HOST, timeout)
+        self.channel, self.library = channel, channel.library
         self.kind, self.peer = Kind.COLLECTIVE, None
         self.words: list[int] = []
         self.arrays: list[object] = []

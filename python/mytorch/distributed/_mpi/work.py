@@ -1,6 +1,5 @@
 """Python's side of a job of the communication thread: waiting, finishing and explaining."""
 
-import contextlib
 import math
 import os
 import threading
@@ -74,8 +73,7 @@ class MpiWork(Work):
             raise DistBackendError(f"Waiting for {self.description} timed out after {seconds:g} s")
         self.finish()
         if self._future is not None:
-            with contextlib.suppress(Exception):
-                Future.wait(self._future)  # another thread may be about to set it
+            self._future._block()  # another thread may be about to set it
         if self._error is not None:
             raise self._error
 
