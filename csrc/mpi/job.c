@@ -4,8 +4,7 @@
 
 typedef int (*AnyFunction)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
 
-#define CALL(function, ...)                                                                        \
-    ((Call){(function), COUNT_OF(((Word[]){__VA_ARGS__})), {__VA_ARGS__}})
+#define CALL(function, ...) ((Call){(function), COUNT_OF(((Word[]){__VA_ARGS__})), {__VA_ARGS__}})
 
 static bool run(Job *job, Call call) {
     const Word *a = call.arguments;
@@ -23,7 +22,7 @@ static void start(Job *job, Call call) {
 }
 
 static void poll_requests(Job *job, bool *moved) {
-    FOR_EACH_BIT(slot, job->active) {
+    FOR_EACH_BIT (slot, job->active) {
         int done = 0;
         Word status[16]; // larger than any MPI's
         run(job,
@@ -125,15 +124,11 @@ static Outcome step_receive(Job *job) {
 
 static Outcome step(Job *job) {
     switch (job->kind) {
-    case JOB_COLLECTIVE:
-        return step_collective(job);
-    case JOB_SEND:
-        return step_send(job);
+    case JOB_COLLECTIVE: return step_collective(job);
+    case JOB_SEND: return step_send(job);
     case JOB_RECEIVE:
-    case JOB_RECEIVE_ANY:
-        return step_receive(job);
-    default:
-        return step_calls(job);
+    case JOB_RECEIVE_ANY: return step_receive(job);
+    default: return step_calls(job);
     }
 }
 

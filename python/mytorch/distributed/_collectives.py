@@ -122,7 +122,9 @@ def all_gather_into_tensor(
         return None
     exchange = group._exchange(alike(name, whole, part))
     whole_of(name, whole, part, group.size())
-    exchange.all_gather(exchange.target(whole), exchange.source(part), [part.numel()] * group.size())
+    exchange.all_gather(
+        exchange.target(whole), exchange.source(part), [part.numel()] * group.size()
+    )
     return _end(exchange.start(sign(name, [part]), [whole]), async_op)
 
 

@@ -52,7 +52,12 @@ class Exchange(abc.ABC):
     def source(self, *tensors: Tensor, dtype: Any = None) -> Tensor:
         """A buffer with the tensors' values, one after another. Ask for the targets first."""
         buffer = tensors[0]
-        if len(tensors) > 1 or dtype or not self._is_buffer(buffer) or self._overlaps_result(buffer):
+        if (
+            len(tensors) > 1
+            or dtype
+            or not self._is_buffer(buffer)
+            or self._overlaps_result(buffer)
+        ):
             buffer = self._stage(tensors, True, dtype)[0]
         self.read.append(buffer)
         return buffer

@@ -155,7 +155,7 @@ def init_process_group(
         raise AssertionError("Cannot specify both init_method and store.")
     if store is not None and not 0 <= rank < world_size:
         raise AssertionError(
-            f"with a store, world_size must be positive and rank below it, not {world_size} and {rank}"
+            f"with a store, give world_size and a rank below it, not {world_size} and {rank}"
         )
     _refuse_options(pg_options)
     device, name = _bound_device(device_id), Backend(backend or Backend.UNDEFINED)

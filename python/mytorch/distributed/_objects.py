@@ -122,7 +122,9 @@ def scatter_object_list(
     if root == group.rank():
         inputs = scatter_object_input_list or []
         if len(inputs) != ranks:
-            raise ValueError(f"the source must give an object to each of {ranks}, not {len(inputs)}")
+            raise ValueError(
+                f"the source must give an object to each of {ranks}, not {len(inputs)}"
+            )
         parts = [_pack(value, device) for value in inputs]
     sent = [part.numel() for part in parts]
     sizes = _numbers(sent, device)

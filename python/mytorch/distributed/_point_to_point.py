@@ -39,7 +39,9 @@ def isend(
     group_dst: int | None = None,
 ) -> Any:
     group = membership("isend", group)
-    return group and start_message("send", group, tensor, peer_in(group, "dst", dst, group_dst), tag)
+    return group and start_message(
+        "send", group, tensor, peer_in(group, "dst", dst, group_dst), tag
+    )
 
 
 def irecv(
