@@ -137,8 +137,10 @@ def test_absent_back_ends_answer_probes_and_cannot_be_chosen():
         assert not getattr(backends, name).is_available()
     assert backends.openmp.is_available() and not hasattr(backends, "musa")
     backends.opt_einsum.enabled, backends.quantized.engine = False, "none"
-    with pytest.raises(NotImplementedError, match="'fbgemm'"):
-        backends.quantized.engine = "fbgemm"
+    backends.quantized.engine = "fbgemm"
+    with pytest.raises(RuntimeError, match="'tflite'"):
+        backends.quantized.engine = "tflite"
+    assert backends.quantized.engine == "fbgemm"
     x = mytorch.ones(1, 1, 2, 8)
     with pytest.warns(UserWarning, match="needs inputs on a GPU"):
         assert not cuda.can_use_efficient_attention(cuda.SDPAParams(x, x, x, None, 0, 0, 0), True)

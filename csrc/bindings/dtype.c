@@ -13,17 +13,31 @@
  *     def to_real(self) -> dtype: ...
  *     def to_complex(self) -> dtype: ...
  * _dtypes: dict[builtins.str, dtype]
+ * qint8: dtype
+ * quint8: dtype
+ * qint32: dtype
  */
 
 typedef struct {
     PyObject_HEAD
     DType dtype;
+    const char *quantized_name;
 } DTypeObject;
 
 static PyTypeObject DTypeType;
 static DTypeObject singletons[DTYPE_COUNT];
 
+// No operator takes these. They label the codes of a QuantizedTensor, which is written in Python.
+static DTypeObject quantized[] = {{.dtype = DTYPE_INT8, .quantized_name = "qint8"},
+                                  {.dtype = DTYPE_UINT8, .quantized_name = "quint8"},
+                                  {.dtype = DTYPE_INT32, .quantized_name = "qint32"}};
+
 static DType value_of(PyObject *self) { return ((DTypeObject *)self)->dtype; }
+
+static const char *name_of(PyObject *self) {
+    const char *name = ((DTypeObject *)self)->quantized_name;
+    return name ? name : dtype_name(value_of(self));
+}
 
 PyObject *dtype_object(DType dtype) {
     return Py_NewRef(dtype ? (PyObject *)&singletons[dtype] : Py_None);
@@ -31,6 +45,12 @@ PyObject *dtype_object(DType dtype) {
 
 Match match_dtype(PyObject *object, DType *dtype) {
     PyTypeObject *type = (PyTypeObject *)object;
+    if (Py_TYPE(object) == &DTypeType && UNLIKELY(((DTypeObject *)object)->quantized_name)) {
+        PyErr_Format(PyExc_NotImplementedError,
+                     "a tensor of %R needs a scale and a zero point: use quantize_per_tensor",
+                     object);
+        return MATCH_ERROR;
+    }
     *dtype = Py_TYPE(object) == &DTypeType ? value_of(object)
              : type == &PyFloat_Type       ? DTYPE_FLOAT64
              : type == &PyLong_Type        ? DTYPE_INT64
@@ -45,24 +65,21 @@ Match match_dtype(PyObject *object, DType *dtype) {
 }
 
 // Programs write this text to their configuration files, so it is PyTorch's.
-static PyObject *repr(PyObject *self) {
-    return PyUnicode_FromFormat("torch.%s", dtype_name(value_of(self)));
-}
+static PyObject *repr(PyObject *self) { return PyUnicode_FromFormat("torch.%s", name_of(self)); }
 
 // Pickle stores a name, and finds the singleton under it.
 static PyObject *reduce(PyObject *self, PyObject *unused UNUSED) {
-    return PyUnicode_FromString(dtype_name(value_of(self)));
+    return PyUnicode_FromString(name_of(self));
 }
 
 static PyObject *to_real(PyObject *self, PyObject *unused UNUSED) {
-    return dtype_object(real_dtype(value_of(self)));
+    return is_complex(value_of(self)) ? dtype_object(real_dtype(value_of(self))) : Py_NewRef(self);
 }
 
 static PyObject *to_complex(PyObject *self, PyObject *unused UNUSED) {
     DType paired = complex_dtype(value_of(self));
     return paired ? dtype_object(paired)
-                  : fail(PyExc_RuntimeError, "%s has no complex counterpart",
-                         dtype_name(value_of(self)));
+                  : fail(PyExc_RuntimeError, "%s has no complex counterpart", name_of(self));
 }
 
 static PyObject *get_is_floating(PyObject *self, void *unused UNUSED) {
@@ -114,6 +131,9 @@ MODULE_SETUP(dtype) {
         TRY_INT(PyDict_SetItemString(by_name, dtype_name(dtype),
                                      PyObject_Init((PyObject *)&singletons[dtype], &DTypeType)));
     }
+    for (DTypeObject *each = quantized; each < quantized + COUNT_OF(quantized); each++)
+        TRY_INT(PyModule_AddObjectRef(module, each->quantized_name,
+                                      PyObject_Init((PyObject *)each, &DTypeType)));
     return PyModule_AddObjectRef(module, "_dtypes", by_name) == 0;
 }
 

@@ -1,15 +1,21 @@
-// The memory_format and layout classes: named constants.
+// The memory_format, layout and qscheme classes: named constants.
 #include "bindings/parser.h"
 
 /* stub
  * class memory_format: ...
  * class layout: ...
+ * class qscheme: ...
  * contiguous_format: memory_format
  * preserve_format: memory_format
  * channels_last: memory_format
  * channels_last_3d: memory_format
  * strided: layout
  * sparse_coo: layout
+ * per_tensor_affine: qscheme
+ * per_channel_affine: qscheme
+ * per_tensor_symmetric: qscheme
+ * per_channel_symmetric: qscheme
+ * per_channel_affine_float_qparams: qscheme
  */
 
 typedef struct {
@@ -40,6 +46,7 @@ static PyGetSetDef properties[] = {{.name = "__module__", .get = get_module}, {0
 
 static PyTypeObject FormatType = CONSTANT_CLASS("mytorch.memory_format");
 static PyTypeObject LayoutType = CONSTANT_CLASS("mytorch.layout");
+static PyTypeObject SchemeType = CONSTANT_CLASS("mytorch.qscheme");
 
 static Constant formats[FORMAT_COUNT] = {
     [FORMAT_CONTIGUOUS] = {.name = "contiguous_format"},
@@ -48,6 +55,11 @@ static Constant formats[FORMAT_COUNT] = {
     [FORMAT_CHANNELS_LAST_3D] = {.name = "channels_last_3d"},
 };
 static Constant layouts[] = {{.name = "strided"}, {.name = "sparse_coo"}};
+static Constant schemes[] = {{.name = "per_tensor_affine"},
+                             {.name = "per_channel_affine"},
+                             {.name = "per_tensor_symmetric"},
+                             {.name = "per_channel_symmetric"},
+                             {.name = "per_channel_affine_float_qparams"}};
 
 PyObject *format_object(MemoryFormat format) {
     return Py_NewRef(format ? (PyObject *)&formats[format] : Py_None);
@@ -79,5 +91,6 @@ static bool add_constants(PyObject *module, PyTypeObject *type, Constant *consta
 
 MODULE_SETUP(formats) {
     return add_constants(module, &FormatType, formats + 1, FORMAT_COUNT - 1) &&
-           add_constants(module, &LayoutType, layouts, COUNT_OF(layouts));
+           add_constants(module, &LayoutType, layouts, COUNT_OF(layouts)) &&
+           add_constants(module, &SchemeType, schemes, COUNT_OF(schemes));
 }

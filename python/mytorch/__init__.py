@@ -21,7 +21,16 @@ from ._C import (
     dtype,
     layout,
     memory_format,
+    per_channel_affine,
+    per_channel_affine_float_qparams,
+    per_channel_symmetric,
+    per_tensor_affine,
+    per_tensor_symmetric,
     preserve_format,
+    qint8,
+    qint32,
+    qscheme,
+    quint8,
     sparse_coo,
     strided,
 )
@@ -78,6 +87,16 @@ _LAZY_NAMES: dict[str, str] = {
         ("_check_tensor_all", "_check_tensor_all_with", "_softmax_backward_data"), "._internals"
     ),
     "install_as_torch": "._alias",
+    **dict.fromkeys(("QInt8Storage", "QUInt8Storage", "QInt32Storage"), ".storage"),
+    **dict.fromkeys(
+        """
+        quantize_per_tensor quantize_per_tensor_dynamic quantize_per_channel dequantize int_repr
+        q_scale q_zero_point q_per_channel_scales q_per_channel_zero_points q_per_channel_axis
+        fused_moving_avg_obs_fake_quant _choose_qparams_per_tensor
+        _make_per_tensor_quantized_tensor _make_per_channel_quantized_tensor
+        """.split(),
+        "._quantized",
+    ),
 }
 
 

@@ -9,13 +9,20 @@ from typing import Any
 
 NAMES = {
     "mytorch": """
-        masked nested package quantization quasirandom sparse vmap
+        masked nested package quasirandom sparse vmap
         lobpcg sparse_coo_tensor sparse_csr_tensor
-        quantize_per_tensor quantize_per_channel dequantize qint8 quint8 qint32
+        quint4x2 quint2x4
         batch_norm_stats batch_norm_elemt batch_norm_gather_stats_with_counts
         batch_norm_backward_elemt batch_norm_backward_reduce
     """,
-    "mytorch.nn": "intrinsic qat quantizable quantized",
+    "mytorch.nn": "quantizable",
+    "mytorch.ao": "ns pruning",
+    "mytorch.ao.nn": "quantizable sparse",
+    "mytorch.ao.nn.quantized": "LSTM MultiheadAttention reference",
+    "mytorch.ao.quantization": """
+        QConfigMapping get_default_qconfig_mapping get_default_qat_qconfig_mapping backend_config
+        quantize_fx quantize_pt2e quantize_jit quantize_dynamic_jit quantizer
+    """,
     "mytorch.nn.functional": "scaled_grouped_mm scaled_mm",
     "mytorch.func": "functionalize linearize rearrange replace_all_batch_norm_modules_ vmap",
     "mytorch.autograd": "set_multithreading_enabled",

@@ -144,13 +144,15 @@ def _details(tensor: Tensor) -> Iterator[str]:
         yield "requires_grad=True"
 
 
-def tensor_text(tensor: Tensor, contents: str | None = None) -> str:
+def tensor_text(
+    tensor: Tensor, contents: str | None = None, details: list[str] | None = None
+) -> str:
     plain = type(tensor) is Tensor or type(tensor).__module__.endswith("torch.nn.parameter")
     text = "tensor(" if plain else f"{type(tensor).__name__}("
     indent = len(text)
     text += _contents(tensor, indent) if contents is None else contents
     used = len(text) - text.rfind("\n") + 1
-    for detail in _details(tensor):
+    for detail in details or _details(tensor):
         if used + len(detail) + 2 > _options["linewidth"]:
             text, used = f"{text},\n{' ' * indent}{detail}", indent + len(detail)
         else:

@@ -211,6 +211,17 @@ class Tensor(_C.TensorBase):
         *_, name = self.type().split(".")
         return getattr(mytorch.cuda if self.is_cuda else mytorch, name.replace("Tensor", "Storage"))
 
+    def dequantize(self) -> "Tensor":
+        """The values in float32."""
+        return self.float()
+
+    def int_repr(self) -> Any:
+        """Only a quantized tensor has codes, and a scale and zero point for them."""
+        raise NotImplementedError(f"this needs a quantized tensor, but got one of {self.dtype}")
+
+    qscheme = q_scale = q_zero_point = int_repr
+    q_per_channel_scales = q_per_channel_zero_points = q_per_channel_axis = int_repr
+
     def dense_dim(self) -> int:
         return self.ndim
 

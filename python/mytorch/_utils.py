@@ -138,6 +138,19 @@ def _rebuild_tensor(
     return _rebuild_tensor_v2(storage, storage_offset, size, stride, False, None)
 
 
+def _rebuild_qtensor(
+    storage: Any,
+    storage_offset: int,
+    size: tuple[int, ...],
+    stride: tuple[int, ...],
+    quantizer_params: tuple[Any, ...],
+    requires_grad: bool,
+    backward_hooks: Any,
+) -> Tensor:
+    rebuild = mytorch._quantized.creation.rebuild
+    return rebuild(storage, storage_offset, size, stride, quantizer_params)
+
+
 def _rebuild_meta_tensor_no_storage(
     dtype: _C.dtype, size: tuple[int, ...], stride: tuple[int, ...], requires_grad: bool
 ) -> Tensor:

@@ -179,7 +179,9 @@ class TypedStorage:
         return self._untyped_storage
 
     def _elements(self) -> Tensor:
-        return self._untyped_storage._elements(self.dtype)
+        quantized = self.dtype in QUANTIZED_NAMES
+        codes = mytorch._quantized.tensor.CODE_DTYPES[self.dtype] if quantized else self.dtype
+        return self._untyped_storage._elements(codes)
 
     @property
     def device(self) -> _C.device:
@@ -250,10 +252,12 @@ class TypedStorage:
         return _with_dtype, (self._untyped_storage, self.dtype)
 
 
+QUANTIZED_NAMES = {_C.qint8: "QInt8", _C.quint8: "QUInt8", _C.qint32: "QInt32"}
+
 # FloatStorage and its kin, by dtype. They are attributes of the mytorch module.
 STORAGE_CLASSES: dict[_C.dtype, type[TypedStorage]] = {
     dtype: type(f"{name}Storage", (TypedStorage,), {"dtype": dtype, "__module__": "mytorch"})
-    for dtype, name in LEGACY_NAMES.items()
+    for dtype, name in (LEGACY_NAMES | QUANTIZED_NAMES).items()
 }
 globals().update({cls.__name__: cls for cls in STORAGE_CLASSES.values()})
 

@@ -134,6 +134,25 @@ static Status pool_blocks(const void *context, int64_t begin, int64_t end) {
     return STATUS_OK;
 }
 
+// The maxima of whole channels-last uint8 images, as quantized convolutions give them.
+static Status pool_bytes(const void *context, int64_t begin, int64_t end) {
+    const Pool *p = context;
+    int64_t channels = p->input->sizes[1];
+    for (int64_t image = begin; image < end; image++) {
+        const uint8_t *from = (const uint8_t *)p->input->data + image * p->input->strides[0];
+        uint8_t *to = (uint8_t *)p->output->data + image * p->output->strides[0];
+        memset(to, 0, WINDOW_VOLUME(p->window, output) * channels);
+        Box box;
+        for (box_first(&box, p->window); box_is_valid(&box); box_next(&box), to += channels) {
+            FOR_EACH_TAP(at, &box) {
+                const uint8_t *tap = from + at * channels;
+                SIMD for (int64_t i = 0; i < channels; i++) to[i] = tap[i] > to[i] ? tap[i] : to[i];
+            }
+        }
+    }
+    return STATUS_OK;
+}
+
 static Status run_pool(Pool p) {
     In image = p.input ? p.input : p.grad_input;
     if (p.output->numel == 0)
@@ -141,6 +160,9 @@ static Status run_pool(Pool p) {
     p.interleaved = !image->contiguous || !p.output->contiguous;
     if (!p.averaging && !p.indices && !p.interleaved && cpu_is_halving(p.window, image->dtype))
         return cpu_halve_planes(p.grad_input, p.output, p.input, p.window);
+    if (!p.averaging && !p.indices && p.interleaved && image->dtype == DTYPE_UINT8)
+        return parallel_for(image->sizes[0], grain_for(image->numel / image->sizes[0] / 8),
+                            pool_bytes, &p);
     int64_t positions = WINDOW_VOLUME(p.window, input), planes = image->numel / positions;
     p.type = is_integer(image->dtype) ? DTYPE_INT64
              : positions > INT32_MAX  ? DTYPE_FLOAT64

@@ -39,11 +39,6 @@ NAMES = {
     "_jit_internal": "=is_scripting =Final =ignore =unused =export",
     "_subclasses": "FakeTensor>_subclasses.fake_tensor FakeTensorMode>_subclasses.fake_tensor",
     "_subclasses.fake_tensor": "FakeTensor FakeTensorMode =is_fake",
-    "ao": "",
-    "ao.quantization": """
-        *QuantStub *DeQuantStub QConfig convert fuse_modules fuse_modules_qat prepare prepare_qat
-        get_default_qconfig get_default_qat_qconfig quantize_dynamic
-    """,
     "compiler": """
         =compile =allow_in_graph =assume_constant_result =disable =reset =is_compiling
         =is_dynamo_compiling =is_exporting =cudagraph_mark_step_begin

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from mytorch import _C
-from mytorch._type_names import LEGACY_NAMES
+from mytorch.storage import STORAGE_CLASSES
 
 from . import _names
 
@@ -24,6 +24,7 @@ _REBUILDERS = (
     "tensor",
     "tensor_v2",
     "tensor_v3",
+    "qtensor",
     "parameter",
     "parameter_with_state",
     "meta_tensor_no_storage",
@@ -34,10 +35,12 @@ _CONSTANTS = (
     "preserve_format",
     "channels_last",
     "channels_last_3d",
+    *("qint8", "quint8", "qint32"),
+    *(name for name, value in vars(_C).items() if isinstance(value, _C.qscheme)),
 )
 _TORCH = {
     *(f"torch.{name}" for name in ("Tensor", "Size", "device", *_C._dtypes, *_CONSTANTS)),
-    *(f"torch.{name}Storage" for name in LEGACY_NAMES.values()),
+    *(f"torch.{cls.__name__}" for cls in STORAGE_CLASSES.values()),
     *(f"torch._utils._rebuild_{name}" for name in _REBUILDERS),
     "torch._tensor._rebuild_from_type_v2",
     "torch.nn.parameter.Parameter",

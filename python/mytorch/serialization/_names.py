@@ -11,7 +11,7 @@ from mytorch._alias.naming import own_name
 
 # What pickles refer to by name.
 NAMED = (type, FunctionType, BuiltinFunctionType)
-CONSTANTS = (_C.dtype, _C.layout, _C.memory_format)
+CONSTANTS = (_C.dtype, _C.layout, _C.memory_format, _C.qscheme)
 
 # Where PyTorch's files name a module that is arranged otherwise here.
 _MOVED = {
