@@ -17,7 +17,8 @@ PROGRAMS = [
 @pytest.mark.parametrize("code", PROGRAMS)
 def test_program_in_the_docs_runs_without_error_or_warning(code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(code, {})
+    (path := tmp_path / "example.py").write_text(code, "utf-8")  # `jit.script` reads it
+    exec(compile(code, path, "exec"), {})
 
 
 def test_the_table_of_devices_is_current():

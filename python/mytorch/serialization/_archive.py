@@ -19,6 +19,11 @@ from ._pickling import Loading, Saving, StorageId
 from ._zip_writer import ZipWriter
 
 _UNINTERRUPTED = 1 << 26  # bytes that are read before Ctrl-C is noticed
+TORCHSCRIPT_REFUSAL = (
+    "this is a TorchScript archive, which mytorch cannot load. Save the model's state_dict() with "
+    "PyTorch, load that into the model's Python class, and script or trace it again"
+)
+
 _SIGNATURE = b"PK\x03\x04"
 _HEADER = struct.Struct("<4s22xHH")  # the signature, and the lengths of the name and the extra
 _MOST_DEFLATION = 1032  # the format's limit
@@ -143,7 +148,9 @@ class Records:
 def read(file: Window, loading: Loading, mapped: bool) -> Any:
     records = Records(file, mapped)
     if "constants.pkl" in records.infos:
-        raise RuntimeError("this is a TorchScript archive, which mytorch cannot load")
+        raise RuntimeError(TORCHSCRIPT_REFUSAL)
+    if "jit_version" in records.infos:
+        raise RuntimeError("this is an archive from jit.save: call jit.load, which runs its code")
     if "byteorder" in records.infos and records.read("byteorder") != b"little":
         raise RuntimeError(
             "this checkpoint was written on a big-endian machine, and cannot be read"
