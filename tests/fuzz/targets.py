@@ -1,6 +1,7 @@
 """One function for each parser that reads what users bring. It raises if the parser misbehaves."""
 
 import io
+import os
 import pickle
 import re
 import struct
@@ -45,13 +46,15 @@ def read_all(value, seen):
 
 
 def checkpoint(data):
-    """The first byte says whether the rest is a file or its pickle, and whether data is read."""
-    mode, body = data[:1] or b"\0", data[1:]
-    file = io.BytesIO(archive_around(body) if mode[0] & 1 else body)
-    with warnings.catch_warnings():
+    """The first byte says whether the rest is a file or its pickle, and how it is read."""
+    is_pickle, on_meta, by_path, mapped = (bool(sum(data[:1]) >> bit & 1) for bit in range(4))
+    contents = archive_around(data[1:]) if is_pickle else data[1:]
+    with warnings.catch_warnings(), open(os.memfd_create("checkpoint"), "wb", 0) as file:
         warnings.simplefilter("ignore")
+        file.write(contents)
+        source = f"/proc/self/fd/{file.fileno()}" if by_path else io.BytesIO(contents)
         try:
-            loaded = mytorch.load(file, map_location="meta" if mode[0] & 2 else None)
+            loaded = mytorch.load(source, "meta" if on_meta else None, mmap=by_path and mapped)
         except (RuntimeError, pickle.UnpicklingError, EOFError) as error:
             assert "allocate" not in str(error), "a small file asked for much memory"
             return
@@ -74,7 +77,7 @@ def checkpoint_seeds():
     for value in values:
         for zipped, protocol in ((False, 2), (True, 2), (True, 5)):
             mytorch.save(value, file := io.BytesIO(), pickle, protocol, zipped)
-            yield b"\0" + file.getvalue()
+            yield from (mode + file.getvalue() for mode in (b"\0", b"\4"))
             if zipped:
                 yield b"\1" + zipfile.ZipFile(file).read("archive/data.pkl")
 
