@@ -372,3 +372,28 @@ def test_the_environment_turns_it_off(monkeypatch):
     monkeypatch.setenv("PYTORCH_JIT", "0")
     layer = nn.ReLU()
     assert jit.script(layer) is jit.trace(layer, X) is layer and jit.script(foreign) is foreign
+
+
+def test_exported_state_methods_and_helpers_of_ignored_methods(reloaded):
+    class Aging(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.age = 1
+
+        @jit.export
+        def __getstate__(self):
+            return (self.age,)
+
+        @jit.export
+        def __setstate__(self, state):
+            self.age = state[0] + 1
+
+        @jit.ignore
+        def doubled(self):
+            return self.helper()
+
+        def helper(self):
+            return np.multiply(self.age, 2)
+
+    scripted = jit.script(Aging())
+    assert (scripted.doubled(), reloaded(scripted).age) == (2, 2)

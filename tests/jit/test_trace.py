@@ -226,3 +226,17 @@ def test_a_custom_function_keeps_its_backward_and_is_not_saved():
     assert x.grad == -2
     with pytest.raises(RuntimeError, match=r"Could not export .* 'Reversed'"):
         traced.save_to_buffer()
+
+
+def test_packed_sequences_follow_their_lengths(reloaded):
+    class Packs(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.rnn = nn.LSTM(4, 2)
+
+        def forward(self, x, lengths):
+            packed = nn.utils.rnn.pack_padded_sequence(x, lengths, enforce_sorted=False)
+            return nn.utils.rnn.pad_packed_sequence(self.rnn(packed)[0])[0]
+
+    model, args = Packs(), (LARGE[:, :2, :4], torch.tensor([3, 5]))
+    assert_close(reloaded(jit.trace(model, (SMALL, torch.tensor([2, 1, 2]))))(*args), model(*args))

@@ -236,7 +236,8 @@ def _as_jit_error(error: Exception) -> Exception:
         filename = frame.f_code.co_filename
         message += f'\n  File "{filename}", line {number}, in {frame.f_code.co_name}'
         message += f"\n    {linecache.getline(filename, number).strip()}"
-    cls = _error_class(type(error))
+    raised: Any = type(error)
+    cls = _error_class(raised)
     translated: Exception = cls.__new__(cls)
     translated.args = (message,)
     vars(translated).update(vars(error))

@@ -12,6 +12,7 @@ import copy
 import dataclasses
 import enum
 import functools
+import itertools
 import numbers
 import typing
 import warnings
@@ -79,6 +80,22 @@ class Program:
                     # Only its own methods reach the root, so `x.log()` does not mean its `log`.
                     if each.original is not self.root or not hasattr(Tensor, name):
                         self.offer(each, name)
+        for cls in {type(each.original) for each in self.instances}:
+            self.python_helpers(cls)
+
+    def python_helpers(self, cls: type) -> None:
+        """Leaves to Python the methods that only those which were left to it call."""
+        bases = [base for base in cls.__mro__ if base in self.classes]
+        pending = [member for base in bases for member in vars(self.classes[base]).values()]
+        while pending:
+            member = pending.pop()
+            if not (isinstance(member, PythonCall) and isinstance(member.function, FunctionType)):
+                continue
+            for name, base in itertools.product(member.function.__code__.co_names, bases):
+                helper, twin = vars(base).get(name), self.classes[base]
+                if isinstance(helper, FunctionType) and not hasattr(twin, name):
+                    pending.append(PythonCall(name, helper, "only Python calls it", False))
+                    setattr(twin, name, pending[-1])
 
     def remember(self, original: Any, made: Any) -> Any:
         self.made[id(original)] = original, made
@@ -101,7 +118,7 @@ class Program:
             is_class = isinstance(value.__self__, type)
             if holder is value.__self__ and (is_class or is_library(type(holder))):
                 return value
-            owner = value.__self__ if is_class else type(value.__self__)
+            owner: Any = value.__self__ if is_class else type(value.__self__)
             for each in self.instances:
                 if each.twin is holder:
                     self.offer(each, value.__name__)

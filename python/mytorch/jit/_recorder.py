@@ -59,9 +59,15 @@ def leaves(value: Any) -> list[Any]:
     return found
 
 
+def is_opaque(module: Any) -> bool:
+    """Whether it is a quantized layer, whose kernels `__torch_function__` does not see."""
+    home = type(module).__module__
+    return is_layer(type(module)) and ".ao.nn." in home and ".quantized" in home
+
+
 def is_leaf(module: nn.Module) -> bool:
     """Whether a call of it is one node: it is the library's through and through, or scripted."""
-    if isinstance(module, ScriptModule):
+    if isinstance(module, ScriptModule) or is_opaque(module):
         return True
     return not isinstance(module, _CONTAINERS) and all(
         is_layer(type(each))
@@ -91,7 +97,7 @@ class Recorder(TorchFunctionMode):
         self.spans: dict[int, Span] = {}
         self.scope = ""
         self.grad_enabled = mytorch.is_grad_enabled()
-        self.members = []  # keeps the ids in `paths` taken
+        self.members: list[tuple[str, Any]] = []  # keeps the ids in `paths` taken
         if root is not None:
             for listing in (root.named_modules, root.named_parameters, root.named_buffers):
                 self.members += list(listing(remove_duplicate=False))
@@ -165,10 +171,7 @@ class Recorder(TorchFunctionMode):
             return Symbol(self, value, node)
         elif isinstance(value, (tuple, list, dict)):
             keys = list(value) if isinstance(value, dict) else range(len(value))
-            items = [
-                self.track(value[key], self.item(node, key), numbers)  # type: ignore[index]
-                for key in keys
-            ]
+            items = [self.track(value[key], self.item(node, key), numbers) for key in keys]
             if numbers and type(value) in (mytorch.Size, tuple, list):
                 cls: Any = SymbolicSize if type(value) is mytorch.Size else type(value)
                 return cls(items)
@@ -237,7 +240,7 @@ class Recorder(TorchFunctionMode):
 
     def call_module(self, module: nn.Module, run: Any, args: Any, kwargs: Any) -> Any:
         path = self.path_of(module)
-        if is_leaf(module) and (path or isinstance(module, ScriptModule)):
+        if is_leaf(module) and (path or isinstance(module, ScriptModule) or is_opaque(module)):
             return self.call(module, args, kwargs)
         if path is None:
             return run(module, *args, **kwargs)
@@ -267,7 +270,7 @@ def _describe(function: Any, args: Any) -> tuple[str, Any, Any, str]:
         return "call_function", access, (args[0], field, *args[1:]), field
     if name in _OPERATORS:
         return "call_function", _OPERATORS[name], args, name
-    if getattr(Tensor, name, None) is function:
+    if getattr(Tensor, name, None) is function or (args and is_opaque(args[0])):
         return "call_method", name, args, name
     return "call_function", function, args, name
 
@@ -340,12 +343,19 @@ _PATCHES: list[tuple[Any, str, Callable[[Any], Any]]] = [
 _lock, _undo, _traces = threading.Lock(), contextlib.ExitStack(), 0
 
 
+def _quantized_patches() -> list[Any]:
+    """`QFunctional` is opaque too, and is used through methods other than `forward`."""
+    cls = getattr(sys.modules.get("mytorch.ao.nn.quantized"), "QFunctional", None)
+    names = "add add_relu add_scalar mul mul_scalar cat matmul".split()
+    return [(cls, name, _recorded) for name in names if hasattr(cls, name)]
+
+
 @contextlib.contextmanager
 def _patched() -> Iterator[None]:
     global _traces
     with _lock:
         _traces += 1
-        for owner, name, wrap in _PATCHES if _traces == 1 else ():
+        for owner, name, wrap in _PATCHES + _quantized_patches() if _traces == 1 else ():
             if name in vars(owner):
                 _undo.callback(setattr, owner, name, vars(owner)[name])
             else:

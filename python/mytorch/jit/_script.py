@@ -51,7 +51,7 @@ class ScriptModule(nn.Module):
                 twin = _compile(self)
                 vars(self).update(vars(twin), _scripted_class=type(twin))
 
-        cls.__init__ = __init__  # type: ignore[method-assign]
+        cls.__init__ = __init__  # type: ignore[method-assign,assignment]
 
     def _as_scripted(self) -> Any:
         """The same state, seen through the scripted class."""

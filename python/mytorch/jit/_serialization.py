@@ -68,7 +68,7 @@ def _restore_module(module: Any, state: tuple[Any, ...]) -> None:
     vars(module).update(_blank_fields())
     module.__setstate__(fields)
     if exported:
-        module._jit__setstate__(*exported)
+        module._jit__setstate__.run(module, *exported)
 
 
 def _named_tuple(name: str, fields: tuple[str, ...], defaults: tuple[Any, ...]) -> type:
@@ -83,13 +83,13 @@ def _enumeration(name: str, bases: tuple[type, ...], members: list[tuple[str, An
         """A member equals that of the class which it was saved from."""
         if isinstance(other, enum.Enum) and type(other).__name__ == name:
             return bool(self.name == other.name)
-        return isinstance(self, (int, str)) and self.value == other
+        return issubclass(made, (int, str)) and self.value == other
 
     made.__eq__, made.__ne__ = equals, lambda self, other: not equals(self, other)
     return made
 
 
-def _data_class(name: str, fields: list[Any], options: dict[str, bool], post_init: bool) -> type:
+def _data_class(name: str, fields: list[Any], options: dict[str, Any], post_init: bool) -> type:
     listed = [(key, Any, dataclasses.field(**settings)) for key, settings in fields]
     namespace = {"__post_init__": None} if post_init else {}  # the members come later
     made = dataclasses.make_dataclass(name, listed, namespace=namespace, **options)

@@ -65,7 +65,7 @@ class Symbol:
         return getattr(self.as_tensor(), name)
 
     def __divmod__(self, other: Any) -> tuple[Any, Any]:
-        return self // other, self % other  # type: ignore[operator]
+        return self // other, self % other
 
 
 def plain(value: Any) -> Any:

@@ -15,8 +15,8 @@ from . import _types
 from ._function import Definition, ScriptFunction, ScriptMethod
 from ._marks import is_enabled, mark_of
 from ._program import Program
-from ._recorder import _CONTAINERS, Recorder, Span, is_leaf, leaves, map_leaves
-from ._script import RecursiveScriptModule, ScriptModule, layer_class, new_class
+from ._recorder import _CONTAINERS, Recorder, Span, is_leaf, is_opaque, leaves, map_leaves
+from ._script import RecursiveScriptModule, ScriptModule, layer_class, new_class, script
 from ._symbols import Symbol
 from .frontend import TracerWarning, TracingCheckError
 
@@ -323,6 +323,8 @@ def trace(
                 f"trace takes a module or its forward, not {func.__name__}. Please use trace_module"
             )
         func = func.__self__
+    if is_opaque(func):
+        return script(func)
     if isinstance(func, nn.Module):
         checks = [{"forward": each} for each in check_inputs or ()]
         options = check_trace, checks, check_tolerance, strict

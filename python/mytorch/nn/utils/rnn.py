@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import mytorch
 from mytorch import Tensor
+from mytorch.nn.functional._overriding import overridable
 
 __all__ = [
     "PackedSequence",
@@ -119,6 +120,7 @@ def _check_lengths(lengths: Tensor, steps: int, batch: int) -> None:
         raise RuntimeError(f"a sequence of length {longest} does not fit the input's {steps} steps")
 
 
+@overridable
 def pack_padded_sequence(
     input: Tensor,
     lengths: Tensor | Sequence[int],
@@ -145,6 +147,7 @@ def pack_padded_sequence(
     return PackedSequence(data, present.sum(1), order)
 
 
+@overridable
 def pad_packed_sequence(
     sequence: PackedSequence,
     batch_first: bool = False,
