@@ -46,6 +46,7 @@ class ScriptFunction:
 
     @property
     def code(self) -> str:
+        """The source, as it was rewritten or generated."""
         return self.definition.source
 
     @property
@@ -151,15 +152,18 @@ class ScriptFunction:
 
     @property
     def schema(self) -> str:
+        """The name with the types of the parameters and the result."""
         wanted = dict(self.definition.types or {})
         result = _types.text(wanted.pop("return", _types.ANY))
         listed = ", ".join(f"{name}: {_types.text(each)}" for name, each in wanted.items())
         return f"{self.name}({listed}) -> {result}"
 
     def save(self, f: Any, _extra_files: dict[str, Any] | None = None) -> None:
+        """The same as `jit.save(self, f)`."""
         mytorch.jit.save(self, f, _extra_files)
 
     def save_to_buffer(self, _extra_files: dict[str, Any] | None = None) -> bytes:
+        """The bytes that `save` would write."""
         return mytorch.jit._serialization.to_bytes(self, _extra_files)
 
     def __deepcopy__(self, memo: object) -> "ScriptFunction":
@@ -176,6 +180,8 @@ class ScriptFunction:
 
 
 class ScriptMethod(ScriptFunction):
+    """A scripted or traced function that binds to the instances of its class."""
+
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
 

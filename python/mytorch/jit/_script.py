@@ -68,6 +68,7 @@ class ScriptModule(nn.Module):
 
     @property
     def original_name(self) -> str:
+        """The name of the class that was scripted or traced."""
         return type(self).__name__
 
     @property
@@ -84,9 +85,11 @@ class ScriptModule(nn.Module):
     inlined_graph = graph
 
     def save(self, f: Any, _extra_files: dict[str, Any] | None = None) -> None:
+        """The same as `jit.save(self, f)`."""
         mytorch.jit.save(self, f, _extra_files)
 
     def save_to_buffer(self, _extra_files: dict[str, Any] | None = None) -> bytes:
+        """The bytes that `save` would write."""
         return mytorch.jit._serialization.to_bytes(self, _extra_files)
 
     def __copy__(self) -> Any:
@@ -117,6 +120,7 @@ class RecursiveScriptModule(ScriptModule):
         return "RecursiveScriptModule"
 
     def extra_repr(self) -> str:
+        """Names the original class."""
         return f"original_name={self.original_name}"
 
 

@@ -27,6 +27,7 @@ class TracedModule(RecursiveScriptModule):
     """A module whose methods are traces. It computes in the mode in which it was traced."""
 
     def train(self, mode: bool = True) -> Any:
+        """Sets the flag, which does not change what the trace computes."""
         # The library's layers run their own code, which must go on seeing the mode of the trace.
         self.training = mode
         for child in self.children():
