@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     from ._printing import set_printoptions
     from ._type_info import finfo, iinfo
     from .amp import GradScaler, autocast
+    from .compiler import compile
     from .serialization import load, save
     from .storage import TypedStorage, UntypedStorage
 
@@ -87,6 +88,7 @@ _LAZY_NAMES: dict[str, str] = {
         ("_check_tensor_all", "_check_tensor_all_with", "_softmax_backward_data"), "._internals"
     ),
     "install_as_torch": "._alias",
+    "compile": ".compiler",
     **dict.fromkeys(("QInt8Storage", "QUInt8Storage", "QInt32Storage"), ".storage"),
     **dict.fromkeys(
         """

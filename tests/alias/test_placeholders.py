@@ -31,19 +31,10 @@ def test_probes_say_that_nothing_is_running():
 
 
 def test_marks_for_a_compiler_leave_the_function():
-    jit, compiler = mytorch.jit, mytorch.compiler
+    jit = mytorch.jit
     marks = (jit.ignore, jit.ignore(), jit.ignore(drop=True), jit.unused, jit.export)
-    for mark in (*marks, compiler.disable, compiler.disable(recursive=False)):
+    for mark in marks:
         assert mark(abs) is abs
-
-
-def test_compile_raises_unless_it_is_turned_off(monkeypatch):
-    layer = mytorch.nn.ReLU()
-    with pytest.raises(NotImplementedError, match="TORCH_COMPILE_DISABLE=1"):
-        mytorch.compile(layer)
-    assert mytorch.compile(layer, disable=True) is layer
-    monkeypatch.setenv("TORCH_COMPILE_DISABLE", "1")
-    assert mytorch.compile(mode="max-autotune")(layer) is layer
 
 
 def test_script_warns_for_a_function_and_raises_for_a_module(monkeypatch):

@@ -16,22 +16,15 @@ from mytorch import _C, _not_yet
 # class, and `*` a class derived from `nn.Module`.
 NAMES = {
     "": """
-        =compile PyTorchFileReader ScriptModule ScriptFunction>jit
+        PyTorchFileReader ScriptModule ScriptFunction>jit
         =float8_e4m3fnuz =float8_e5m2fnuz =float8_e8m0fnu =float4_e2m1fn_x2
     """,
     "_C": """
         =_TensorMeta =_log_api_usage_once =_get_tracing_state =_get_accelerator
         =DispatchKey =DispatchKeySet _ExcludeDispatchKeyGuard Graph Value
     """,
-    "_dynamo": """
-        OptimizedModule>_dynamo.eval_frame =allow_in_graph =assume_constant_result =disable =reset
-        =is_compiling =is_dynamo_supported =graph_break =mark_dynamic =maybe_mark_dynamic
-        =mark_static =mark_static_address explain export optimize
-    """,
+    "_dynamo": "export",
     "_dynamo._trace_wrapped_higher_order_op": "TransformGetItemToIndex",
-    "_dynamo.config": "",
-    "_dynamo.eval_frame": "*OptimizedModule =is_dynamo_supported",
-    "_dynamo.utils": "=is_compile_supported",
     "_higher_order_ops": "",
     "_higher_order_ops.associative_scan": "associative_scan",
     "_inductor": "",
@@ -39,10 +32,6 @@ NAMES = {
     "_jit_internal": "=is_scripting =Final =ignore =unused =export",
     "_subclasses": "FakeTensor>_subclasses.fake_tensor FakeTensorMode>_subclasses.fake_tensor",
     "_subclasses.fake_tensor": "FakeTensor FakeTensorMode =is_fake",
-    "compiler": """
-        =compile =allow_in_graph =assume_constant_result =disable =reset =is_compiling
-        =is_dynamo_compiling =is_exporting =cudagraph_mark_step_begin
-    """,
     "distributed": """
         =is_available =is_initialized =is_torchelastic_launched =is_gloo_available
         =is_mpi_available =is_nccl_available ProcessGroup ReduceOp =group

@@ -19,8 +19,8 @@ def _no(*subject: object) -> bool:
     return False
 
 
-is_scripting = is_tracing = is_compiling = is_dynamo_compiling = is_exporting = _no
-is_in_onnx_export = is_compile_supported = is_dynamo_supported = _no
+is_scripting = is_tracing = _no
+is_in_onnx_export = _no
 is_fake = is_traceable_wrapper_subclass = _no
 is_available = is_initialized = is_gloo_available = is_mpi_available = is_nccl_available = _no
 
@@ -33,8 +33,6 @@ def _advice(*args: object, **kwargs: object) -> None:
     """Speaks to a compiler, a tracer, an exporter or a usage log. None is ever running."""
 
 
-reset = graph_break = cudagraph_mark_step_begin = _advice
-mark_dynamic = maybe_mark_dynamic = mark_static = mark_static_address = _advice
 register_custom_op_symbolic = _log_api_usage_once = _get_tracing_state = _advice
 
 
@@ -43,15 +41,8 @@ def _mark(marked: _T) -> _T:
     return marked
 
 
-allow_in_graph = assume_constant_result = unused = export = interface = _mark
+unused = export = interface = _mark
 script_if_tracing = _script_if_tracing = _overload = _overload_method = _mark
-
-
-def disable(
-    fn: typing.Any = None, recursive: bool = True, *, reason: str | None = None
-) -> typing.Any:
-    """Keeps a function from being compiled, as every function is."""
-    return _mark if fn is None else fn
 
 
 def ignore(drop: typing.Any = False, **kwargs: object) -> typing.Any:
@@ -65,15 +56,6 @@ def parse_args(*descriptors: str) -> Callable[[_T], _T]:
 
 def annotate(the_type: object, the_value: _T) -> _T:
     return the_value
-
-
-def compile(model: typing.Any = None, *, disable: bool = False, **options: object) -> typing.Any:
-    """Raises, unless compilation is turned off in one of the ways that PyTorch has."""
-    if disable or "1" in map(os.environ.get, ("TORCH_COMPILE_DISABLE", "TORCHDYNAMO_DISABLE")):
-        return _mark if model is None else model
-    raise NotImplementedError(
-        f"{_not_yet.message('compile')} Set TORCH_COMPILE_DISABLE=1 to run the program uncompiled."
-    )
 
 
 def script(obj: typing.Any, *args: object, **kwargs: object) -> typing.Any:

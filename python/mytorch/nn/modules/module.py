@@ -115,6 +115,7 @@ class Module:
 
     forward: Callable[..., Any] = _forward_unimplemented
     _call_impl = calling._call_impl
+    _compiled_call_impl: Callable[..., Any] | None = None
 
     # In C, for speed (csrc/bindings/nn_module.c).
     __call__: Callable[..., Any] = _C._module_call
@@ -248,11 +249,17 @@ class Module:
                 (grad.requires_grad_(False) if grad.is_leaf else grad.detach_()).zero_()
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
-        """Not available."""
-        raise NotImplementedError("Module.compile needs a graph compiler, which mytorch lacks")
+        """Compiles this module's calls in place. It takes the options of `mytorch.compile`."""
+        from mytorch.compiler import compile
+
+        compiled = compile(type(self)._call_impl.__get__(self), *args, **kwargs)
+        vars(self).update(_call_impl=compiled, _compiled_call_impl=compiled)
 
     def __getstate__(self) -> dict[str, Any]:
-        return dict(vars(self))
+        state = dict(vars(self))
+        if state.pop("_compiled_call_impl", None):  # a copy is not compiled
+            state.pop("_call_impl", None)
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(_blank_fields() | vars(self) | state)  # old pickles lack newer fields

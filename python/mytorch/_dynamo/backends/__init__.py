@@ -1,0 +1,1 @@
+"""Backends of `compile`, by name."""
