@@ -88,6 +88,7 @@ _LAZY_NAMES: dict[str, str] = {
         ("_check_tensor_all", "_check_tensor_all_with", "_softmax_backward_data"), "._internals"
     ),
     "install_as_torch": "._alias",
+    **dict.fromkeys(("ScriptModule", "ScriptFunction"), ".jit"),
     "compile": ".compiler",
     **dict.fromkeys(("QInt8Storage", "QUInt8Storage", "QInt32Storage"), ".storage"),
     **dict.fromkeys(

@@ -37,19 +37,6 @@ def test_marks_for_a_compiler_leave_the_function():
         assert mark(abs) is abs
 
 
-def test_script_warns_for_a_function_and_raises_for_a_module(monkeypatch):
-    def double(x):
-        return 2 * x
-
-    layer = mytorch.nn.ReLU()
-    with pytest.warns(UserWarning, match="run as Python"):
-        assert mytorch.jit.script(double) is double
-    with pytest.raises(NotImplementedError, match="PYTORCH_JIT=0"):
-        mytorch.jit.script(layer)
-    monkeypatch.setenv("PYTORCH_JIT", "0")
-    assert mytorch.jit.script(layer) is layer
-
-
 def test_absent_dtype_is_a_key_but_makes_no_tensor():
     dtype = mytorch.float8_e8m0fnu
     assert {dtype: 1, mytorch.float8_e5m2fnuz: 2}[dtype] == 1

@@ -16,7 +16,7 @@ from mytorch import _C, _not_yet
 # class, and `*` a class derived from `nn.Module`.
 NAMES = {
     "": """
-        PyTorchFileReader ScriptModule ScriptFunction>jit
+        PyTorchFileReader
         =float8_e4m3fnuz =float8_e5m2fnuz =float8_e8m0fnu =float4_e2m1fn_x2
     """,
     "_C": """
@@ -29,7 +29,6 @@ NAMES = {
     "_higher_order_ops.associative_scan": "associative_scan",
     "_inductor": "",
     "_inductor.config": "",
-    "_jit_internal": "=is_scripting =Final =ignore =unused =export",
     "_subclasses": "FakeTensor>_subclasses.fake_tensor FakeTensorMode>_subclasses.fake_tensor",
     "_subclasses.fake_tensor": "FakeTensor FakeTensorMode =is_fake",
     "distributed": """
@@ -57,16 +56,6 @@ NAMES = {
     "distributed.tensor._utils": "compute_local_shape_and_global_offset",
     "distributed.tensor.placement_types": "Partial Placement Replicate Shard _StridedShard",
     "export": "Dim ExportedProgram export load save",
-    "jit": """
-        =script =is_scripting =is_tracing =ignore =unused =export =interface =annotate =Final
-        =script_if_tracing =_script_if_tracing =_overload =_overload_method
-        ScriptModule>jit._script RecursiveScriptModule>jit._script ScriptFunction
-        trace trace_module freeze save load
-    """,
-    "jit._script": "*ScriptModule *RecursiveScriptModule",
-    "jit.annotations": """
-        =Any =Dict =List =Optional =Tuple =BroadcastingList1 =BroadcastingList2 =BroadcastingList3
-    """,
     "nn": "SyncBatchNorm>nn.modules.batchnorm",
     "nn.attention.flex_attention": """
         AuxRequest BlockMask =_DEFAULT_SPARSE_BLOCK_SIZE and_masks or_masks create_block_mask

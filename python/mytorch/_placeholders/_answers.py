@@ -3,10 +3,7 @@
 import datetime
 import enum
 import os
-import typing
-import warnings
 from collections.abc import Callable
-from types import FunctionType
 from typing import NoReturn, TypeVar
 
 import mytorch
@@ -19,7 +16,6 @@ def _no(*subject: object) -> bool:
     return False
 
 
-is_scripting = is_tracing = _no
 is_in_onnx_export = _no
 is_fake = is_traceable_wrapper_subclass = _no
 is_available = is_initialized = is_gloo_available = is_mpi_available = is_nccl_available = _no
@@ -41,38 +37,9 @@ def _mark(marked: _T) -> _T:
     return marked
 
 
-unused = export = interface = _mark
-script_if_tracing = _script_if_tracing = _overload = _overload_method = _mark
-
-
-def ignore(drop: typing.Any = False, **kwargs: object) -> typing.Any:
-    """Leaves a function to Python, as every function is. It decorates with or without arguments."""
-    return _mark if isinstance(drop, bool) else drop
-
-
 def parse_args(*descriptors: str) -> Callable[[_T], _T]:
     return _mark
 
-
-def annotate(the_type: object, the_value: _T) -> _T:
-    return the_value
-
-
-def script(obj: typing.Any, *args: object, **kwargs: object) -> typing.Any:
-    """Gives a function back with a warning, since libraries script theirs as they are imported."""
-    if os.environ.get("PYTORCH_JIT") == "0":
-        return obj
-    if not isinstance(obj, FunctionType):
-        raise NotImplementedError(
-            f"{_not_yet.message('jit.script')} Set PYTORCH_JIT=0 to run the program as Python."
-        )
-    warnings.warn("mytorch has no TorchScript: scripted functions run as Python", stacklevel=1)
-    return obj
-
-
-Any, Final, Optional = typing.Any, typing.Final, typing.Optional
-Dict, List, Tuple = dict, list, tuple
-BroadcastingList1 = BroadcastingList2 = BroadcastingList3 = list
 
 default_pg_timeout = datetime.timedelta(minutes=30)
 _DEFAULT_SPARSE_BLOCK_SIZE = 128
