@@ -18,7 +18,7 @@ def _path(request):
 
 
 @pytest.mark.parametrize("weight", [127, -128])
-@pytest.mark.parametrize("rows", [1, 5, 70])
+@pytest.mark.parametrize("rows", [1, 4, 70])
 def test_extreme_codes_do_not_saturate(rows, weight):
     depth, total = 256, 256 * 255 * weight
     w = from_codes(mytorch.full((40, depth), weight, dtype=mytorch.int8), 1.0, 0)

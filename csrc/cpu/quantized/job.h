@@ -10,8 +10,8 @@ typedef struct {
     Convolution shape;
     const uint8_t *input;
     Out output;
-    int32_t zero_point;
-    const float *factors, *addends; // by filter, to take a sum to the output's scale
+    Affine from;
+    const float *bias;
 } QuantizedJob;
 
 // x86 multiplies unsigned by signed bytes in pairs, whose sum saturates at 16 bits. Codes up to 128
@@ -36,6 +36,10 @@ static inline void gather_patch(uint8_t *patch, const QuantizedJob *job, int64_t
                                 int64_t group) {
     const Convolution *c = &job->shape;
     const Axis *z = c->window.axes, *y = z + 1, *x = z + 2;
+    if (c->groups == 1 && z->input * y->input * x->input == 1) { // a linear layer
+        memcpy(patch, job->input + position * c->in_channels, c->in_channels);
+        return;
+    }
     int64_t channels = c->in_channels / c->groups, line = position / x->output;
     int64_t plane = line / y->output, image = plane / z->output;
     int64_t first_z = image * z->input + plane % z->output * z->stride;

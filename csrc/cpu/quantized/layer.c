@@ -3,8 +3,8 @@
 
 #include "cpu/quantized/job.h"
 
-// Up to here our kernel is ahead of a call of oneDNN (docs/architecture.md has the times).
-enum { FEW_POSITIONS = 8 };
+// Up to here our kernel is ahead of oneDNN or near it, and spares a second copy of the weights.
+enum { FEW_POSITIONS = 4 };
 
 static Status pad_input(QuantizedJob *job, uint8_t **padded) {
     const Convolution *c = &job->layer->shape;
@@ -20,7 +20,7 @@ static Status pad_input(QuantizedJob *job, uint8_t **padded) {
             return out_of_memory(INT64_MAX);
     }
     *padded = TRY_SCRATCH(size, 1);
-    memset(*padded, job->zero_point, size);
+    memset(*padded, job->from.zero_point, size);
     for (int64_t plane = 0; plane < c->batch * z->input; plane++) {
         int64_t depth = plane / z->input * wide[0].input + plane % z->input + z->padding;
         for (int64_t j = 0; j < y->input; j++) {
@@ -41,13 +41,8 @@ KERNEL(quantized_layer, Out output, In input, In bias, const QuantizedLayer *lay
     SCRATCH uint8_t *codes = dynamic ? TRY_SCRATCH(input->numel, 1) : NULL;
     if (dynamic)
         TRY_STATUS(cpu_quantize_to_span(codes, input, &from));
-    int64_t filters = layer->shape.out_channels;
-    SCRATCH float *numbers = TRY_SCRATCH(2 * filters, sizeof(float));
-    cpu_find_factors(numbers, numbers + filters, layer, from.scale, bias ? bias->data : NULL,
-                     dynamic);
-    QuantizedJob job = {
-        layer,   layer->shape,     dynamic ? codes : input->data, output, from.zero_point,
-        numbers, numbers + filters};
+    QuantizedJob job = {layer,  layer->shape, dynamic ? codes : input->data,
+                        output, from,         bias ? bias->data : NULL};
     SCRATCH uint8_t *padded = NULL;
     TRY_STATUS(pad_input(&job, &padded));
     bool done = false;

@@ -11,29 +11,30 @@
 // Scaling
 
 // A code is (sum + addend) * factor steps, and a float is sum * factor + addend.
-ROUTINE(void, find_factors, float *factors, float *addends, const QuantizedLayer *layer,
-        float input_scale, const float *bias, bool to_floats) {
-    const float *scales = layer->weights->scales;
-    float output_scale = to_floats ? 1 : layer->to.scale;
-    int64_t filters = layer->shape.out_channels;
-    if (bias)
-        memcpy(addends, bias, filters * sizeof(float));
+static void find_factors(float *factors, float *addends, const QuantizedJob *job, int64_t filter,
+                         int64_t count) {
+    const float *scales = job->layer->weights->scales + filter;
+    bool to_floats = job->output->dtype == DTYPE_FLOAT32;
+    float input_scale = job->from.scale, output_scale = job->layer->to.scale;
+    if (job->bias)
+        memcpy(addends, job->bias + filter, count * sizeof(float));
     else
-        memset(addends, 0, filters * sizeof(float));
-    SIMD for (int64_t i = 0; i < filters; i++) {
-        float unit = input_scale * scales[i];
-        factors[i] = unit / output_scale;
-        addends[i] /= to_floats ? 1 : unit;
+        memset(addends, 0, count * sizeof(float));
+    SIMD for (int64_t i = 0; i < count; i++) factors[i] = input_scale * scales[i];
+    if (to_floats)
+        return;
+    SIMD for (int64_t i = 0; i < count; i++) {
+        addends[i] /= factors[i];
+        factors[i] /= output_scale;
     }
 }
 
 // Writes the outputs of `count` filters at a position, from the sums of their raw products.
-static void scale_row(const QuantizedJob *job, const uint32_t *sums, int64_t position,
-                      int64_t filter, int64_t count) {
+static void scale_row(const QuantizedJob *job, const uint32_t *sums, const float *factors,
+                      const float *addends, int64_t position, int64_t filter, int64_t count) {
     const QuantizedLayer *layer = job->layer;
-    const float *factors = job->factors + filter, *addends = job->addends + filter;
     const int32_t *weight_sums = layer->weights->sums + filter;
-    uint32_t shift = job->zero_point;
+    uint32_t shift = job->from.zero_point;
     int64_t at = position * job->shape.out_channels + filter;
     if (job->output->dtype == DTYPE_FLOAT32) {
         float *values = (float *)job->output->data + at,
@@ -103,6 +104,8 @@ static Status scale_rows(const void *context, int64_t begin, int64_t end) {
     const PackedWeights *w = s->job->layer->weights;
     int64_t filters = s->job->shape.out_channels;
     SCRATCH uint8_t *patch = w->has_zero_points ? TRY_SCRATCH(w->depth, 1) : NULL;
+    SCRATCH float *factors = TRY_SCRATCH(2 * filters, sizeof(float));
+    find_factors(factors, factors + filters, s->job, 0, filters);
     for (int64_t row = begin; row < end; row++) {
         uint32_t *sums = s->sums + row * filters;
         if (s->more)
@@ -111,7 +114,7 @@ static Status scale_rows(const void *context, int64_t begin, int64_t end) {
             gather_patch(patch, s->job, s->first + row, group);
             remove_zero_points(sums + group * w->columns, w, patch, group * w->columns, w->columns);
         }
-        scale_row(s->job, sums, s->first + row, 0, filters);
+        scale_row(s->job, sums, factors, factors + filters, s->first + row, 0, filters);
     }
     return STATUS_OK;
 }
@@ -193,7 +196,10 @@ static Status multiply_blocks(const void *context, int64_t begin, int64_t end) {
     const PackedWeights *w = job->layer->weights;
     int64_t quads = ceil_div(w->depth, QUAD), panels = ceil_div(w->columns, PANEL_COLUMNS);
     int64_t positions = count_positions(&job->shape), most = min_int(BLOCK, positions);
-    SCRATCH Term *terms = TRY_SCRATCH(most * quads, 2 * sizeof(Term) + QUAD);
+    Term room[2560]; // spares a small layer's threads from meeting at the allocator's lock
+    int64_t size = most * quads * (2 * (int64_t)sizeof(Term) + QUAD);
+    SCRATCH Term *allocated = size > (int64_t)sizeof room ? TRY_SCRATCH(size, 1) : NULL;
+    Term *terms = allocated ? allocated : room;
     uint8_t *patches = (uint8_t *)(terms + 2 * most * quads);
     for (int64_t item = begin; item < end;) {
         int64_t group = item / panels % w->groups, first = item / panels / w->groups * BLOCK;
@@ -207,13 +213,15 @@ static Status multiply_blocks(const void *context, int64_t begin, int64_t end) {
         for (int64_t column = item % panels * PANEL_COLUMNS; column < w->columns && item < end;
              column += PANEL_COLUMNS, item++) {
             int64_t width = panel_width(w, column), filter = group * w->columns + column;
+            float factors[PANEL_COLUMNS], addends[PANEL_COLUMNS];
+            find_factors(factors, addends, job, filter, width);
             for (int64_t row = 0; row < rows; row++) {
                 uint32_t sums[PANEL_COLUMNS];
                 multiply_panel(sums, terms + 2 * row * quads, counts[row],
                                panel_at(w, group, column), width);
                 if (w->has_zero_points)
                     remove_zero_points(sums, w, patches + row * quads * QUAD, filter, width);
-                scale_row(job, sums, first + row, filter, width);
+                scale_row(job, sums, factors, addends, first + row, filter, width);
             }
         }
     }

@@ -3,6 +3,7 @@
 
 #include "core/params/quantized.h"
 #include "ops/nn/window.h"
+#include "ops/quantization/quantized_tensor.h"
 
 static bool check_on_cpu(const char *name, const char *role, const Tensor *t, DType dtype) {
     if (t->device.type != DEVICE_CPU)
@@ -51,6 +52,18 @@ static Tensor *dequantize_bytes(Tensor *codes, double scale, int64_t zero_point)
     OWNED Tensor *dense = TRY(gathered(codes, false));
     OWNED Tensor *values = TRY(tensor_empty_as(dense, DTYPE_FLOAT32, CPU_DEVICE, FORMAT_PRESERVE));
     return run_dequantize_bytes(values, dense, &grid) ? RETAIN(values) : NULL;
+}
+
+/* def _dequantize_plain(object input) -> Any
+ *   The values of a CPU tensor that has one 8-bit grid, or None for any other.
+ *   module: _C
+ */
+static PyObject *dequantize_plain(PyObject *input) {
+    PlainGrid grid;
+    OWNED Tensor *codes = plain_codes(input, &grid);
+    if (!codes || codes->device.type != DEVICE_CPU || dtype_size(codes->dtype) != 1)
+        Py_RETURN_NONE;
+    return (PyObject *)dequantize_bytes(codes, grid.scale, grid.zero_point);
 }
 
 /* def _spanning_grid(float least, float most, int low, int high) -> Any
@@ -179,6 +192,21 @@ static Tensor *quantized_linear(PyObject *weights, Tensor *codes, Tensor *bias, 
     TRY(read_grid(&layer.from, scale, zero_point, DTYPE_UINT8));
     TRY(read_grid(&layer.to, output_scale, output_zero_point, DTYPE_UINT8));
     return run_linear(&layer, codes, bias, DTYPE_UINT8);
+}
+
+/* def _linear_on_grid(object weights, object input, Tensor? bias, bool relu, object grid) -> Any
+ *   The same between quantized tensors, or None unless the input has one grid, of the same dtype.
+ *   module: _C
+ */
+static PyObject *linear_on_grid(PyObject *weights, PyObject *input, Tensor *bias, bool relu,
+                                PyObject *grid) {
+    PlainGrid from, to;
+    OWNED Tensor *codes = plain_codes(input, &from);
+    if (!codes || !is_plain_grid(grid, &to) || from.dtype != to.dtype)
+        Py_RETURN_NONE;
+    OWNED Tensor *result = TRY(quantized_linear(weights, codes, bias, relu, from.scale,
+                                                from.zero_point, to.scale, to.zero_point));
+    return on_grid(result, grid);
 }
 
 /* def _dynamic_linear(object weights, Tensor input, Tensor? bias, bool relu) -> Tensor

@@ -57,8 +57,9 @@ class Grid(NamedTuple):
         return steps.nan_to_num_(high).clamp_(low, high).to(kind)
 
     def decode(self, codes: Tensor) -> Tensor:
-        if self.axis is None and codes.is_cpu and self.dtype is not _C.qint32:
-            return _C._dequantize_bytes(codes, self.scale, self.zero_point)
+        dtype, scale, zero_point, axis = self
+        if axis is None and codes.is_cpu and dtype is not _C.qint32:
+            return _C._dequantize_bytes(codes, scale, zero_point)
         scale, zero_point = self._operands(codes)
         return (codes.to(zero_point.dtype) - zero_point).float().mul_(scale)
 
@@ -159,7 +160,7 @@ class QuantizedTensor(Tensor):
     def as_subclass(self, cls: Any) -> Any:
         raise operators.refusal("as_subclass")
 
-    def __repr__(self, *, tensor_contents: str | None = None) -> str:
+    def __repr__(self, *, tensor_contents: str | None = None) -> str:  # type: ignore[override]
         grid = self._grid
         details = [f"device='{self.device}'"] * (not self.is_cpu) + [
             f"size={tuple(self.shape)}",
@@ -191,17 +192,10 @@ def _without_data() -> Tensor:
     with _C.DisableTorchFunction(), mytorch.inference_mode(False):
         hollow = mytorch.empty(1, dtype=mytorch.uint8, device="cpu")
         hollow.untyped_storage().resize_(0)
-    return hollow
+    return _C._make_subclass(QuantizedTensor, hollow)
 
 
-_HOLLOW = _without_data()
-
-
-def on_grid(codes: Tensor, grid: Grid) -> QuantizedTensor:
-    """Shares the codes, and checks nothing."""
-    tensor = _C._make_subclass(QuantizedTensor, _HOLLOW)
-    tensor._codes, tensor._grid = codes, grid
-    return tensor
-
+_C._set_blank_quantized(_without_data())
+on_grid = _C._on_grid
 
 from . import operators  # noqa: E402  # it needs the names above

@@ -60,7 +60,7 @@ class _Configurable(nn.Module):
         """The scale and the zero point, as vectors."""
         raise NotImplementedError(f"{type(self).__name__} chooses no scale and zero point")
 
-    def _load_from_state_dict(self, state_dict: Any, prefix: str, *rest: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state_dict: Any, prefix: str, *rest: Any) -> None:
         for name in self._SIZED_BY_DATA:
             if isinstance(given := state_dict.get(prefix + name), Tensor):
                 getattr(self, name).resize_(given.shape)

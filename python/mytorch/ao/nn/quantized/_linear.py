@@ -3,7 +3,6 @@
 from typing import Any
 
 from mytorch import _C, Tensor, nn
-from mytorch._quantized.tensor import QuantizedTensor, on_grid
 from mytorch.ao.nn import intrinsic
 from mytorch.ao.nn._family import check_source
 
@@ -54,21 +53,10 @@ class Linear(WithOutputGrid):
 
     def forward(self, x: Tensor) -> Tensor:
         packed = self._packed_params._packed_params
-        if type(x) is QuantizedTensor:  # at batch 1, each further Python call costs a tenth
-            (dtype, scale, zero_point, axis), to = x._grid, self._grid
-            if dtype is to[0] and axis is None:
-                codes = _C._quantized_linear(
-                    packed.handle,
-                    x._codes,
-                    packed.bias,
-                    self._relu,
-                    scale,
-                    zero_point,
-                    to[1],
-                    to[2],
-                )
-                return on_grid(codes, to)
-        return packed.run(_C._quantized_linear, x, self._relu, self.scale, self.zero_point)
+        output = _C._linear_on_grid(packed.handle, x, packed.bias, self._relu, self._grid)
+        if output is None:  # qint8, or an input to refuse
+            return packed.run(_C._quantized_linear, x, self._relu, self.scale, self.zero_point)
+        return output
 
     def _weight_bias(self) -> tuple[Tensor, Tensor | None]:
         return self._packed_params._weight_bias()

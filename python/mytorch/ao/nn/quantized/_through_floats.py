@@ -3,7 +3,7 @@
 from typing import Any
 
 import mytorch
-from mytorch import _C, Tensor, nn
+from mytorch import _C, Tensor, nn, uint8
 from mytorch._quantized.creation import check_float, tensor_grid
 from mytorch._quantized.tensor import on_grid
 from mytorch.ao.nn._family import RANKS, check_source, define
@@ -31,7 +31,7 @@ __all__ = [
 class Quantize(nn.Module):
     """What a QuantStub becomes."""
 
-    _grid: Any = None  # from the buffers, as they last were
+    _grid: Any = (None,) * 4  # from the buffers, as they last were
 
     def __init__(
         self, scale: float, zero_point: int, dtype: _C.dtype, factory_kwargs: Any = None
@@ -43,11 +43,14 @@ class Quantize(nn.Module):
         self.register_buffer("zero_point", mytorch.tensor([zero_point], device=device))
 
     def forward(self, X: Tensor) -> Tensor:
-        numbers = self.dtype, self.scale.item(), self.zero_point.item(), None
-        if numbers != self._grid:
-            self._grid = tensor_grid(*numbers[:3])
+        buffers: Any = self._buffers
+        grid, scale, zero_point = self._grid, buffers["scale"].item(), buffers["zero_point"].item()
+        if scale != grid[1] or zero_point != grid[2] or self.dtype is not grid[0]:
+            grid = self._grid = tensor_grid(self.dtype, scale, zero_point)
+        if type(X) is Tensor and X.is_cpu and grid[0] is _C.quint8:  # the usual case, in short
+            return on_grid(_C._quantize_bytes(X, scale, zero_point, uint8), grid)
         check_float(X)
-        return on_grid(self._grid.encode(X), self._grid)
+        return grid.quantize(X)
 
     def extra_repr(self) -> str:
         return f"scale={self.scale}, zero_point={self.zero_point}, dtype={self.dtype}"
@@ -61,7 +64,8 @@ class DeQuantize(nn.Module):
     """What a DeQuantStub becomes."""
 
     def forward(self, Xq: Tensor) -> Tensor:
-        return Xq.dequantize()
+        values = _C._dequantize_plain(Xq)
+        return Xq.dequantize() if values is None else values
 
     @classmethod
     def from_float(cls, mod: Any, use_precomputed_fake_quant: bool = False) -> Any:
@@ -171,7 +175,7 @@ class PReLU(_ThroughFloats, nn.PReLU):
         self.register_buffer("weight", slopes.detach(), persistent=False)
 
     def set_weight(self, w: Tensor) -> None:
-        self.weight = w.dequantize()
+        self._buffers["weight"] = w.dequantize()
 
 
 class _GivenAffine(_ThroughFloats):

@@ -64,7 +64,7 @@ class _Recurrent(QuantizedModule):
         outline = self._FLOAT_MODULE(*args, **kwargs, device="meta")
         self._copy_settings(outline, dtype)
         for key, weight, _ in self._pairs(outline):
-            self._packed[key] = blank_linear(*weight.shape, self.bias, dtype)
+            self._packed[key] = blank_linear(len(weight), weight.size(1), self.bias, dtype)
 
     def _copy_settings(self, layer: Any, dtype: _C.dtype) -> None:
         if getattr(layer, "proj_size", 0):
@@ -148,7 +148,7 @@ class _Layers(_Recurrent, nn.RNNBase):
         states = states or [data.new_zeros(shape) for shape in self._state_shapes(data, sizes)]
         self._check_states(data, states, sizes)
         states = [state.detach() for state in self.permute_hidden(states, order)]
-        if packed:
+        if sizes is not None:
             data, last = self._stack(data, sizes.tolist(), states)
             return PackedSequence(data, sizes, order, undo), self.permute_hidden(last, undo)
         data = data.movedim(batch_dim, 1)
