@@ -39,6 +39,11 @@ class _AliasLoader:
         importlib.import_module(name := f"my{module.__name__}")
         _share(name)
 
+    def get_code(self, name: str) -> Any:
+        """For `-m torch.distributed.run`."""
+        spec: Any = importlib.util.find_spec(f"my{name}")
+        return spec.loader.get_code(spec.name)
+
 
 class _Finder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:

@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import Any, NoReturn
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
-from ._stores import Store, TCPStore
+from ._stores import PrefixStore, Store, TCPStore
 from ._stores.file import meeting_file
 
 __all__ = ["register_rendezvous_handler", "rendezvous"]
@@ -82,19 +82,21 @@ class _Address:
         return rank, world_size
 
 
-def _launcher_serves(host: str, port: int) -> bool:
-    """Whether `distributed.run` has a store there already, new for each restart."""
-    if os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True":
-        return False
-    # A script may set MASTER_PORT itself, so the launcher's address has a variable of its own.
-    theirs, _, their_port = os.environ.get("MYTORCH_LAUNCHER_STORE", "").rpartition(":")
-    same_host = host == theirs or {host, theirs} == {"localhost", "127.0.0.1"}
-    return same_host and their_port == str(port)
+def _launcher_prefix(host: str, port: int) -> str | None:
+    """If `distributed.run` serves a store there, the prefix that keeps this attempt's keys apart.
+
+    A script may set MASTER_PORT itself, so the launcher's address has a variable of its own.
+    """
+    match os.environ.get("MYTORCH_LAUNCHER_STORE", "").split():
+        case [theirs, their_port, prefix] if their_port == str(port):
+            if host == theirs or {host, theirs} == {"localhost", "127.0.0.1"}:
+                return prefix
+    return None
 
 
-def _tcp_store(host: str, port: int, rank: int, world_size: int, timeout: timedelta) -> TCPStore:
-    if _launcher_serves(host, port):
-        return TCPStore(host, port, world_size, False, timeout)
+def _tcp_store(host: str, port: int, rank: int, world_size: int, timeout: timedelta) -> Store:
+    if prefix := _launcher_prefix(host, port):
+        return PrefixStore(prefix, TCPStore(host, port, world_size, False, timeout))
     return TCPStore(host, port, world_size, rank == 0, timeout, multi_tenant=True)
 
 
