@@ -57,6 +57,7 @@ class Future(Generic[T]):
         self._events: list[Any] = []
 
     def done(self) -> bool:
+        """Whether it has its result or its exception."""
         return self._done
 
     def wait(self) -> T:

@@ -8,6 +8,7 @@ __all__ = ["main"]
 
 
 def main(args: Sequence[str] | None = None) -> None:
+    """Runs the job of a command line. If it fails, prints why and exits."""
     parser = options.Parser("python -m mytorch.distributed.launch")
     parser.add_option("--use-env", False, "pass no --local-rank, as the script reads LOCAL_RANK")
     command.run_command(parser, args)

@@ -9,10 +9,12 @@ __all__ = ["get_args_parser", "main", "parse_args", "run"]
 
 
 def get_args_parser() -> options.Parser:
+    """The parser of the command line."""
     return options.Parser("python -m mytorch.distributed.run")
 
 
 def parse_args(args: Sequence[str] | None) -> Namespace:
+    """Parses a command line, by default that of this process."""
     return get_args_parser().parse_args(args)
 
 
@@ -22,6 +24,7 @@ def run(args: Namespace) -> None:
 
 
 def main(args: Sequence[str] | None = None) -> None:
+    """Runs the job of a command line. If it fails, prints why and exits."""
     command.run_command(get_args_parser(), args)
 
 

@@ -59,6 +59,7 @@ class Store:
 
     @property
     def timeout(self) -> timedelta:
+        """How long a request that waits may block."""
         return self._timeout
 
     def set_timeout(self, timeout: timedelta) -> None:
@@ -70,6 +71,7 @@ class Store:
         raise NotImplementedError(f"{type(self).__name__} does not implement {method}()")
 
     def set(self, key: Text, value: Text) -> None:
+        """Gives the key a value, in place of any that it has."""
         self._lacks("set")
 
     def get(self, key: Text) -> bytes:
@@ -89,24 +91,31 @@ class Store:
         self._lacks("check")
 
     def wait(self, keys: Sequence[Text], timeout: timedelta | None = None) -> None:
+        """Blocks until all the keys are there."""
         self._lacks("wait")
 
     def delete_key(self, key: Text) -> bool:
+        """Removes the key, and says whether it was there."""
         self._lacks("delete_key")
 
     def num_keys(self) -> int:
+        """The number of keys. A TCPStore has one of its own."""
         self._lacks("num_keys")
 
     def list_keys(self) -> list[str]:
+        """The keys that have values."""
         self._lacks("list_keys")
 
     def queue_push(self, key: Text, value: Text) -> None:
+        """Puts a value at the end of the queue of that name."""
         self._lacks("queue_push")
 
     def queue_pop(self, key: Text, block: bool = True) -> bytes:
+        """Takes the first value of the queue, waiting for one if `block`."""
         self._lacks("queue_pop")
 
     def queue_len(self, key: Text) -> int:
+        """The number of values in the queue."""
         self._lacks("queue_len")
 
     def clone(self) -> "Store":
@@ -118,14 +127,17 @@ class Store:
         return False
 
     def append(self, key: Text, value: Text) -> None:
+        """Adds bytes to the end of the key's value, which starts empty."""
         held, tail = self.compare_set(key, b"", b""), as_bytes(value)
         while (now := self.compare_set(key, held, held + tail)) != held + tail:
             held = now
 
     def multi_get(self, keys: Sequence[Text]) -> list[bytes]:
+        """The values of all the keys, once they have them."""
         return [self.get(key) for key in keys]
 
     def multi_set(self, keys: Sequence[Text], values: Sequence[Text]) -> None:
+        """Gives each key its value."""
         for key, value in list(zip(keys, values, strict=True)):
             self.set(key, value)
 
@@ -254,6 +266,7 @@ class PrefixStore(Store):
 
     @property
     def underlying_store(self) -> Store:
+        """The store that it wraps."""
         return self._store
 
     @property

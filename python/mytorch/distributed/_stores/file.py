@@ -153,6 +153,7 @@ class FileStore(TableStore):
 
     @property
     def path(self) -> str:
+        """The file's name."""
         return self._path
 
     def _exchange(self, request: list[bytes], seconds: float) -> list[bytes]:

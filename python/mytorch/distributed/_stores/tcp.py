@@ -172,14 +172,17 @@ class TCPStore(TableStore):
 
     @property
     def host(self) -> str:
+        """The server's address."""
         return self._connections.host
 
     @property
     def port(self) -> int:
+        """The server's port, also where 0 was asked for."""
         return self._connections.port
 
     @property
     def libuvBackend(self) -> bool:
+        """The `use_libuv` that it was given."""
         return self._use_libuv
 
     def list_keys(self) -> list[str]:

@@ -22,10 +22,12 @@ class ErrorHandler:
     """Writes an exception, as JSON, to the file that TORCHELASTIC_ERROR_FILE names."""
 
     def initialize(self) -> None:
+        """Has a crash print its Python stack."""
         with contextlib.suppress(AttributeError, OSError, RuntimeError, ValueError):
             faulthandler.enable()  # fails if stderr has no descriptor
 
     def record_exception(self, e: BaseException) -> None:
+        """Writes the file, if a launcher has named one."""
         if path := os.environ.get("TORCHELASTIC_ERROR_FILE"):
             details = {"py_callstack": "".join(traceback.format_exception(e))}
             details["timestamp"] = str(int(time.time()))
@@ -35,6 +37,7 @@ class ErrorHandler:
 
 
 def get_error_handler() -> ErrorHandler:
+    """The handler that `record` uses by default."""
     return ErrorHandler()
 
 
@@ -76,6 +79,7 @@ class ProcessFailure:
             self.timestamp = os.path.getmtime(self.error_file)
 
     def signal_name(self) -> str:
+        """The name of the signal that ended it, or `<N/A>`."""
         return next((each.name for each in signal.Signals if each == -self.exitcode), "<N/A>")
 
     def __str__(self) -> str:
@@ -97,9 +101,11 @@ class ChildFailedError(Exception):
         self.name, self.failures, self.cause = name, failures, cause
 
     def get_first_failure(self) -> tuple[int, ProcessFailure]:
+        """The rank of this node that failed first, and how."""
         return min(self.failures.items(), key=lambda item: item[1].timestamp)
 
     def format_msg(self) -> str:
+        """The summary that the launcher prints."""
         ordered = sorted(self.failures.items(), key=lambda item: item[1].timestamp)
         own = [f"rank {rank} {failure}" for rank, failure in ordered]
         cause = self.cause or "".join(own[:1])

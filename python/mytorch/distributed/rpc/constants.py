@@ -1,0 +1,7 @@
+"""The defaults of RPC. Timeouts are in seconds, and 0 means none."""
+
+DEFAULT_INIT_METHOD = "env://"
+DEFAULT_NUM_WORKER_THREADS = 16
+DEFAULT_RPC_TIMEOUT_SEC = 60.0
+DEFAULT_SHUTDOWN_TIMEOUT = 0
+UNSET_RPC_TIMEOUT = -1.0
