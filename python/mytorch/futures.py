@@ -72,7 +72,7 @@ class Future(Generic[T]):
             raise RuntimeError("Future.value() needs a completed future: call wait() first")
         if self._error is not None:
             raise self._error.with_traceback(self._origin)
-        return self._result  # type: ignore[no-any-return]
+        return self._result
 
     def set_result(self, result: T) -> None:
         """Completes it, and runs its callbacks on this thread."""

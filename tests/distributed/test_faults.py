@@ -88,6 +88,25 @@ def test_a_rank_that_never_arrives_is_named_and_ended(launchers):
     assert not is_running(launchers.read("pid"))
 
 
+def test_spawned_ranks_end_with_a_killed_parent_that_ignores_sigint(launchers):
+    script = launchers.script("""
+        import os, signal, time
+        from mytorch.multiprocessing import spawn
+
+        def sleep(rank):
+            print(os.getpid(), file=open("pid", "w"), flush=True)
+            time.sleep(150)
+
+        if __name__ == "__main__":
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            spawn(sleep)
+    """)
+    parent = launchers.start(script, command=RUN[:1])
+    pid = launchers.read("pid")
+    parent.kill()
+    until(lambda: not is_running(pid))
+
+
 class Network:
     """Two network namespaces of its own, 10.9.0.1 and 10.9.0.2, with only a veth between them."""
 

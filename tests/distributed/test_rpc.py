@@ -12,7 +12,8 @@ import mytorch as torch
 import mytorch.distributed as dist
 from distributed.launching import Launchers, until
 from distributed.ranks import Ranks
-from mytorch.distributed import rpc
+from mytorch.distributed import autograd, rpc
+from mytorch.distributed.rpc._optimizer import DistributedOptimizer
 
 
 def start(rank):
@@ -98,6 +99,7 @@ def check_exceptions():
         (KeyError, "Local", broken.to_here),
         (KeyError, "Local", broken.rpc_sync().anything),
         (KeyError, "Local", lambda: rpc.rpc_sync("w2", read, (broken,))),
+        (UnicodeDecodeError, "byte 0xff", lambda: rpc.rpc_sync("w1", bytes.decode, (b"\xff",))),
         (RuntimeError, "SystemExit", lambda: rpc.rpc_sync("w1", fail, ("exit",))),
         (TypeError, "cannot pickle", lambda: rpc.rpc_sync("w1", threading.Lock)),
         (TypeError, "cannot pickle", lambda: rpc.rpc_sync("w1", echo, (threading.Lock(),))),
@@ -180,6 +182,48 @@ def check_references_keep_a_value_alive_and_no_longer():
     until(lambda: rpc.rpc_sync("w1", count_accounts) == 1)
     assert rpc.rpc_sync("w2", spend_kept) == 8
     until(lambda: rpc.rpc_sync("w1", count_accounts) == 0)
+
+
+def make_layer(seed):
+    torch.manual_seed(seed)
+    return torch.nn.Linear(3, 3)
+
+
+def parameters_of(layer):
+    return [rpc.RRef(each) for each in layer.local_value().parameters()]
+
+
+def count_contexts():
+    return len(rpc._agent.current().contexts)
+
+
+def check_training_across_workers_matches_one_process():
+    layers = [rpc.remote(rank, make_layer, (rank,)) for rank in (1, 2)]
+    own, twins = make_layer(0), torch.nn.ModuleList(map(make_layer, range(3)))
+    references = [rpc.RRef(each) for each in own.parameters()]
+    for layer in layers:
+        references += rpc.rpc_sync(layer.owner(), parameters_of, (layer,))
+    optimizer = DistributedOptimizer(torch.optim.Adam, references, lr=0.1)
+    plain, x = torch.optim.Adam(twins.parameters(), lr=0.1), torch.randn(4, 3)
+    for step in range(3):
+        plain.zero_grad()
+        hidden = twins[0](x)
+        (twins[2](twins[1](hidden).relu() + hidden) * hidden).sum().backward()
+        plain.step()
+        with autograd.context() as context:
+            hidden = own(x)
+            middle = layers[0].remote().forward(hidden).to_here().relu_()
+            out = layers[1].rpc_sync().forward(middle + hidden)
+            loss = rpc.remote("w1", torch.dot, (out.flatten(), hidden.flatten()))
+            loss.backward(context) if step else autograd.backward(context, [loss.to_here()])
+            gradients = autograd.get_gradients(context)
+            torch.testing.assert_close(gradients[own.weight], twins[0].weight.grad)
+            assert len(gradients) == 2 and own.weight.grad is None
+            optimizer.step(context)
+    torch.testing.assert_close([each.to_here() for each in references], list(twins.parameters()))
+    until(lambda: not any(rpc.rpc_sync(rank, count_contexts) for rank in range(3)))
+    with pytest.raises(RuntimeError, match="Could not find autograd context"):
+        optimizer.step(context)
 
 
 @pytest.mark.parametrize("name", [name for name in globals() if name.startswith("check_")])

@@ -63,7 +63,12 @@ class ProcessExitedException(ProcessException):
 
 def _run(fn: Callable[..., Any], index: int, args: Sequence[Any], report: Connection) -> None:
     # No orphans: the end of the parent interrupts this process, which then leaves quietly.
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGINT))
+    # A shell's background job ignores SIGINT, and the parent may have gone during the imports.
+    is_deaf = signal.getsignal(signal.SIGINT) == signal.SIG_IGN
+    ending = signal.SIGKILL if is_deaf else signal.SIGINT
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(ending))
+    if (parent := multiprocessing.parent_process()) and not parent.is_alive():
+        return
     try:
         fn(index, *args)
     except KeyboardInterrupt:

@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+import mytorch
 from mytorch.futures import Future
 
 from .._stores import Store
 from . import _wire
+from ._gradients import Context, entered, thread
 from ._owned import Claim, Key, Owned
 from ._threads import Pool, log
 from .constants import UNSET_RPC_TIMEOUT
@@ -39,6 +41,7 @@ class _Call:
     rank: int
     seconds: float
     deadline: float
+    context: Context | None
 
 
 def invoke(function: Any, args: Any, kwargs: Any, devices: list[Any]) -> Future[Any]:
@@ -94,6 +97,7 @@ class Agent:
         # Replies have threads of their own, as all servers may be waiting for one.
         self._repliers = Pool(math.inf, self._changed)
         self._calls: dict[Key, _Call] = {}
+        self.contexts: dict[int, Context] = {}
         self._serials, self._calls_made = itertools.count(), 0
         self._lost: dict[int, str] = {}
         self._reports: dict[int, dict[int, int]] = {}  # by round of shutdown, then by rank
@@ -135,6 +139,11 @@ class Agent:
         else:
             self._post(owner, ("count", key, claim, change))
 
+    def release_context(self, context_id: int) -> None:
+        if context := self.contexts.pop(context_id, None):
+            for rank in list(context.peers):
+                self._post(rank, ("release", context_id))
+
     # Sending
 
     def _post(self, rank: int, header: tuple[Any, ...], parts: Any = ()) -> None:
@@ -144,7 +153,10 @@ class Agent:
 
     def _post_value(self, rank: int, header: tuple[Any, ...], packed: _wire.Packed) -> None:
         claims = [each._pass_to(self, rank) for each in packed.references]
-        self._post(rank, (*header, packed.devices, claims), packed.parts)
+        message = self.new_key()
+        if thread.context and packed.tracked:
+            thread.context.sent[message] = packed.tracked
+        self._post(rank, (*header, packed.devices, claims, message), packed.parts)
 
     def call(
         self, to: Any, func: Any, args: Any, kwargs: Any, timeout: float, into: Any = None
@@ -155,7 +167,10 @@ class Agent:
         rank, seconds = self.find(to).id, self.seconds(timeout)
         device_map = self._maps.get(rank, {})
         request = (func, () if args is None else tuple(args), dict(kwargs or {}))
-        packed = _wire.pack(request, device_map)
+        context = thread.context
+        packed = _wire.pack(request, device_map, bool(context) and mytorch.is_grad_enabled())
+        if context:
+            context.peers.add(rank)
         if into is not None:
             packed.references.append(into)
         key, future = self.new_key(), Future[Any](devices=self.devices)
@@ -165,10 +180,11 @@ class Agent:
             if rank in self._lost:
                 future.set_exception(RuntimeError(self._lost[rank]))
                 return future
-            self._calls[key] = _Call(future, rank, seconds, time.monotonic() + seconds)
+            self._calls[key] = _Call(future, rank, seconds, time.monotonic() + seconds, context)
             self._calls_made += 1
         try:
-            self._post_value(rank, ("call", key, into is not None, device_map), packed)
+            header = ("call", key, into is not None, device_map, context.id if context else None)
+            self._post_value(rank, header, packed)
         except BaseException:
             with self._changed:
                 self._calls.pop(key, None)
@@ -177,21 +193,36 @@ class Agent:
 
     # Receiving
 
-    def _packed(self, parts: list[Any], devices: list[str], claims: list[Any]) -> _wire.Packed:
+    def _packed(
+        self, parts: list[Any], devices: list[str], claims: list[Any], message: Key
+    ) -> _wire.Packed:
         """The RRefs are made first, so that they are released even if the pickle is no good."""
-        return _wire.Packed(parts, devices, [self._adopt(self, *each) for each in claims])
+        references = [self._adopt(self, *each) for each in claims]
+        return _wire.Packed(parts, devices, references, name=message)
+
+    def _unpack(self, packed: _wire.Packed) -> Any:
+        value = _wire.unpack(packed)
+        if thread.context:
+            thread.context.receive(packed.name, packed.tracked)
+        return value
 
     def _receive(self, rank: int, message: memoryview) -> None:
         header, parts = _wire.split(message)
         match header:
-            case ("call", key, is_kept, device_map, devices, claims):
-                packed = self._packed(parts, devices, claims)
-                self.servers.submit(self._serve, rank, key, is_kept, device_map, packed)
-            case ("reply", key, devices, claims):
-                packed = self._packed(parts, devices, claims)
+            case ("call", key, is_kept, device_map, context_id, *contents):
+                packed, context = self._packed(parts, *contents), None
+                if context_id is not None:
+                    context = self.contexts.setdefault(context_id, Context(context_id))
+                with entered(context):
+                    self.servers.submit(self._serve, rank, key, is_kept, device_map, packed)
+            case ("release", context_id):
+                self.release_context(context_id)
+            case ("reply", key, *contents):
+                packed = self._packed(parts, *contents)
                 with self._changed:
                     if call := self._calls.pop(key, None):
-                        self._repliers.submit(self._complete, call.future, packed)
+                        with entered(call.context):
+                            self._repliers.submit(self._complete, call.future, packed)
             case ("count", key, claim, change):
                 self.owned.count(key, claim, change)
             case ("idle", turn, calls_made):
@@ -208,7 +239,7 @@ class Agent:
         packed: _wire.Packed,
     ) -> None:
         try:
-            function, args, kwargs = _wire.unpack(packed)
+            function, args, kwargs = self._unpack(packed)
         except Exception as error:
             outcome: Future[Any] = Future()
             outcome.set_exception(error)
@@ -217,22 +248,24 @@ class Agent:
         if is_kept:
             forward(outcome, packed.references[-1]._value)
         way_back = {theirs: ours for ours, theirs in device_map.items()}
+        context = thread.context
 
         def reply(done: Future[Any]) -> None:
             try:
                 result = done.value()
-                answer = _wire.pack(None if is_kept else result, way_back)
+                answer = _wire.pack(None if is_kept else result, way_back, bool(context))
             except BaseException as error:
                 failure = _wire.Failure.of(error, self.workers[self.rank])
                 log.error("a call from %s failed. %s", self.workers[rank].name, failure.text)
                 answer = _wire.pack(failure, {})
-            self._post_value(rank, ("reply", key), answer)
+            with entered(context):
+                self._post_value(rank, ("reply", key), answer)
 
         outcome.add_done_callback(reply)
 
     def _complete(self, future: Future[Any], packed: _wire.Packed) -> None:
         try:
-            result = _wire.unpack(packed)
+            result = self._unpack(packed)
         except Exception as error:
             return future.set_exception(error)
         if isinstance(result, _wire.Failure):
@@ -321,6 +354,7 @@ class Agent:
         self.servers.close()
         self._repliers.close()
         self.owned.clear()
+        self.contexts.clear()
 
 
 active: Agent | None = None

@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable
 from typing import Any, Generic, NoReturn, TypeVar
 
-from mytorch import _not_yet
 from mytorch.futures import Future
 
 from ._agent import Agent, WorkerInfo, current, forward, invoke
@@ -94,22 +93,26 @@ class RRef(Reference, Generic[T]):
 
     def rpc_sync(self, timeout: float = UNSET_RPC_TIMEOUT) -> Any:
         """An object whose methods run those of the value on its owner, and return the result."""
-        return _Proxy(self, lambda *call: self._agent.call(*call, None, timeout).wait())
+        return _Proxy(self, lambda to, f, args: self._agent.call(to, f, args, None, timeout).wait())
 
     def rpc_async(self, timeout: float = UNSET_RPC_TIMEOUT) -> Any:
         """As `rpc_sync`, but the methods return a Future."""
-        return _Proxy(self, lambda *call: self._agent.call(*call, None, timeout))
+        return _Proxy(self, lambda to, f, args: self._agent.call(to, f, args, None, timeout))
 
     def remote(self, timeout: float = UNSET_RPC_TIMEOUT) -> Any:
         """As `rpc_sync`, but the methods return an RRef."""
         return _Proxy(self, lambda *call: create(self._agent, *call, None, timeout))
 
     def backward(self, dist_autograd_ctx_id: int = -1, retain_graph: bool = False) -> None:
-        """Runs backward from a scalar that this worker owns."""
-        if dist_autograd_ctx_id != -1 or not self.is_owner():
-            raise NotImplementedError(_not_yet.message("distributed.autograd"))
-        loss: Any = self.local_value()
-        loss.backward(retain_graph=retain_graph)
+        """Runs backward from the value, a scalar: in a context, or else on its owner alone."""
+        if dist_autograd_ctx_id != -1:
+            arguments = (self, dist_autograd_ctx_id, retain_graph)
+            self._agent.call(self._owner, _backward, arguments, None, UNSET_RPC_TIMEOUT).wait()
+        elif self.is_owner():
+            loss: Any = self.local_value()
+            loss.backward(retain_graph=retain_graph)
+        else:
+            raise RuntimeError("User RRefs require 'dist_autograd_ctx_id' to be specified")
 
     def _get_type(self, timeout: float = UNSET_RPC_TIMEOUT) -> Any:
         if self._type is None:
@@ -156,7 +159,13 @@ def create(agent: Agent, to: Any, *call: Any) -> RRef[Any]:
     return reference
 
 
-# These run on the owner. None of them takes up a thread while the value is being made.
+def _backward(reference: RRef[Any], context_id: int, retain_graph: bool) -> None:
+    from ..autograd import backward
+
+    backward(context_id, [reference.local_value()], retain_graph)
+
+
+# These run on the owner too. None of them takes up a thread while the value is being made.
 
 
 @async_execution

@@ -8,11 +8,16 @@ from typing import Any
 
 import mytorch
 
+from ._gradients import entered, thread
+
 log = logging.getLogger("mytorch.distributed.rpc")
 
 
 class Pool:
-    """`changed` guards it, and is notified when its last task ends."""
+    """`changed` guards it, and is notified when its last task ends.
+
+    A task runs in the autograd context of whoever submits it.
+    """
 
     def __init__(self, limit: float, changed: threading.Condition) -> None:
         self.unfinished = 0
@@ -25,7 +30,7 @@ class Pool:
             if self._threads < min(self.unfinished, self._limit):
                 threading.Thread(target=self._work, name="mytorch-rpc", daemon=True).start()
                 self._threads += 1
-        self._tasks.put((function, arguments))
+        self._tasks.put((function, arguments, thread.context))
 
     def close(self) -> None:
         with self._changed:
@@ -36,7 +41,7 @@ class Pool:
     def _work(self) -> None:
         while task := self._tasks.get():
             try:
-                with mytorch.enable_grad():  # whatever the last task left
+                with mytorch.enable_grad(), entered(task[2]):  # whatever the last task left
                     task[0](*task[1])
             except BaseException:
                 log.exception("an RPC thread met an exception")

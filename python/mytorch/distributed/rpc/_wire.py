@@ -25,12 +25,20 @@ class Packed:
     parts: list[Any] = field(default_factory=list)  # the pickle, then the storages
     devices: list[str] = field(default_factory=list)  # where each storage arrives
     references: list[Any] = field(default_factory=list)
+    tracked: list[mytorch.Tensor] = field(default_factory=list)  # those that gradients come back to
+    name: tuple[int, int] = (-1, -1)  # on arrival, the sender's name for the message
+
+
+def _behind_a_leaf(values: mytorch.Tensor) -> mytorch.Tensor:
+    """Unlike a leaf, it may be changed in place."""
+    with mytorch.enable_grad():
+        return values.requires_grad_().clone()
 
 
 class _Pickler(pickle.Pickler):
-    def __init__(self, file: io.BytesIO, device_map: Mapping[str, str]) -> None:
+    def __init__(self, file: io.BytesIO, device_map: Mapping[str, str], tracks: bool) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
-        self.packed, self._device_map = Packed(), device_map
+        self.packed, self._device_map, self._tracks = Packed(), device_map, tracks
         self._seen: dict[Any, tuple[int, UntypedStorage]] = {}
 
     def persistent_id(self, value: Any) -> tuple[str, int] | None:
@@ -54,7 +62,11 @@ class _Pickler(pickle.Pickler):
         return "storage", self._seen[key][0]
 
     def reducer_override(self, value: Any) -> Any:
-        """A small view of a large tensor goes without the rest."""
+        if self._tracks and isinstance(value, mytorch.Tensor) and value.requires_grad:
+            self.packed.tracked.append(value)
+            if type(value) is mytorch.Tensor and not value.is_leaf:
+                return _behind_a_leaf, (value.detach(),)
+        # A small view of a large tensor goes without the rest.
         if type(value) is mytorch.Tensor and not vars(value):
             size = value.untyped_storage().nbytes()
             if size > max(_SMALL_STORAGE, 2 * value.numel() * value.element_size()):
@@ -63,9 +75,9 @@ class _Pickler(pickle.Pickler):
         return NotImplemented
 
 
-def pack(value: Any, device_map: Mapping[str, str]) -> Packed:
-    pickler = _Pickler(file := io.BytesIO(), device_map)
-    pickler.dump(value)
+def pack(value: Any, device_map: Mapping[str, str], tracks: bool = False) -> Packed:
+    pickler = _Pickler(file := io.BytesIO(), device_map, tracks)
+    pickler.dump((value, pickler.packed.tracked))  # the list is full by the time its turn comes
     pickler.packed.parts.insert(0, file.getvalue())
     return pickler.packed
 
@@ -89,7 +101,8 @@ def unpack(packed: Packed) -> Any:
     unpickler = _Unpickler(io.BytesIO(packed.parts[0]))
     storages = list(map(_storage, packed.parts[1:], packed.devices))
     unpickler.known = {"storage": storages, "reference": packed.references}
-    return unpickler.load()
+    value, packed.tracked = unpickler.load()
+    return value
 
 
 def join(header: tuple[Any, ...], parts: Sequence[Any]) -> list[Any]:
@@ -113,18 +126,21 @@ class Failure:
 
     text: str
     classes: list[bytes]
-    attributes: bytes
+    attributes: bytes = b""
+    arguments: bytes = b""
 
     @classmethod
     def of(cls, error: BaseException, worker: object) -> "Failure":
         trace = "".join(traceback.format_exception(error))
-        failure = cls(f"On {worker}:\n{error!r}\n{trace}", [], pickle.dumps({}))
+        failure = cls(f"On {worker}:\n{error!r}\n{trace}", [])
         for kind in type(error).__mro__:
             with contextlib.suppress(Exception):
                 if kind is not Exception or kind is type(error):  # else RuntimeError is better
                     failure.classes.append(pickle.dumps(kind))
         with contextlib.suppress(Exception):
             failure.attributes = pickle.dumps(vars(error))
+        with contextlib.suppress(Exception):
+            failure.arguments = pickle.dumps(error.args)
         return failure
 
     def exception(self) -> Exception:
@@ -137,7 +153,9 @@ class Failure:
                     error.args = (self.text,)
                     with contextlib.suppress(Exception):
                         vars(error).update(pickle.loads(self.attributes))
-                    if "Traceback" not in str(error):
+                    if "Traceback" not in str(error):  # it words its own message
+                        with contextlib.suppress(Exception):
+                            error = kind(*pickle.loads(self.arguments))
                         error.__cause__ = RuntimeError(self.text)
                     return error
         return RuntimeError(self.text)
