@@ -181,6 +181,19 @@ def test_hooks_and_opted_out_layers_survive_conversion():
     assert type(result[1]) is nn.Linear and not hasattr(result, "qconfig")
 
 
+@pytest.mark.parametrize("qconfig", [q.default_qconfig, q.default_symmetric_qnnpack_qconfig])
+def test_what_pytorch_refuses_or_gets_wrong_follows_the_float_model(qconfig):
+    mytorch.manual_seed(0)
+    layers = nn.Conv2d(2, 4, 2, padding="same"), nn.PReLU(), nn.Linear(8, 3)
+    model, x = q.QuantWrapper(nn.Sequential(*layers)), models.images(mytorch)
+    model.qconfig = qconfig
+    result = q.quantize(model, lambda observed: observed(x), [])
+    mytorch.testing.assert_close(result(x), model(x), atol=0.03, rtol=0)
+    bags, indices = nn.Sequential(nn.EmbeddingBag(5, 4, padding_idx=1)), mytorch.tensor([[4, 1, 2]])
+    rounded = q.quantize_dynamic(bags, dtype=mytorch.quint8)
+    mytorch.testing.assert_close(rounded(indices), bags(indices), atol=0.02, rtol=0)
+
+
 def test_a_failed_conversion_changes_nothing():
     model = nn.Sequential(nn.Linear(2, 2), nn.Embedding(2, 2))
     model.qconfig = q.default_qconfig

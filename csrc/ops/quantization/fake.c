@@ -52,10 +52,8 @@ static bool check_zero_point(const char *name, int64_t zero_point, int64_t low, 
                 name, zero_point, low, high);
 }
 
-// On a GPU this would make the host wait at every step, so there they go unchecked.
 static bool check_zero_points(const char *name, Tensor *zero_points, int64_t low, int64_t high) {
-    if (zero_points->device.type != DEVICE_CPU || !zero_points->numel ||
-        is_floating(zero_points->dtype))
+    if (is_meta(zero_points) || !zero_points->numel || is_floating(zero_points->dtype))
         return true;
     OWNED Tensor *least = TRY(mt_amin(zero_points, EMPTY_INTS, DROP_DIM));
     OWNED Tensor *most = TRY(mt_amax(zero_points, EMPTY_INTS, DROP_DIM));
@@ -78,7 +76,8 @@ static Tensor *per_tensor_from_tensors(Tensor *self, Tensor *scale, Tensor *zero
         return fail(PyExc_RuntimeError,
                     "%s: expected one scale and one zero point, but got shapes %s and %s", name,
                     SHAPE_TEXT(scale), SHAPE_TEXT(zero_point));
-    TRY(check_zero_points(name, zero_point, quant_min, quant_max));
+    if (zero_point->device.type == DEVICE_CPU) // a GPU would have to wait for every activation
+        TRY(check_zero_points(name, zero_point, quant_min, quant_max));
     OWNED Tensor *step = TRY(mt_reshape(scale, EMPTY_INTS));
     OWNED Tensor *zero = TRY(mt_reshape(zero_point, EMPTY_INTS));
     return fake_quantize(name, self, step, zero, false, quant_min, quant_max);
@@ -86,6 +85,7 @@ static Tensor *per_tensor_from_tensors(Tensor *self, Tensor *scale, Tensor *zero
 
 /* op fake_quantize_per_tensor_affine(Tensor self, float scale, int zero_point, int quant_min,
  *                                    int quant_max) -> Tensor
+ *   The same, with the grid as numbers.
  *   forms:    function
  *   autocast: cpu=float32
  */

@@ -167,6 +167,7 @@ def _reader(name: str) -> Any:
         return getattr(input, name)()
 
     read.__name__ = read.__qualname__ = name
+    read.__doc__ = getattr(QuantizedTensor, name).__doc__
     return read
 
 

@@ -107,6 +107,7 @@ class QuantizedTensor(Tensor):
         return self._codes.clone()
 
     def qscheme(self) -> _C.qscheme:
+        """Whether it has one grid, or one for each channel."""
         return self._grid.scheme
 
     def _grid_for(self, name: str, per_channel: bool = False) -> Grid:
@@ -118,18 +119,23 @@ class QuantizedTensor(Tensor):
         return self._grid
 
     def q_scale(self) -> float:
+        """The scale of a tensor that has one grid."""
         return self._grid_for("q_scale").scale
 
     def q_zero_point(self) -> int:
+        """The zero point of a tensor that has one grid."""
         return self._grid_for("q_zero_point").zero_point
 
     def q_per_channel_scales(self) -> Tensor:
+        """The scale of each channel."""
         return self._grid_for("q_per_channel_scales", True).scale.clone()
 
     def q_per_channel_zero_points(self) -> Tensor:
+        """The zero point of each channel."""
         return self._grid_for("q_per_channel_zero_points", True).zero_point.clone()
 
     def q_per_channel_axis(self) -> int:
+        """The dimension along which the grids differ."""
         return self._grid_for("q_per_channel_axis", True).axis or 0
 
     def to(self, *args: Any, **kwargs: Any) -> Any:

@@ -13,6 +13,7 @@ class _Quantized(ModuleType):
 
     @property
     def engine(self) -> str:
+        """The name that was last chosen."""
         return self._engine
 
     @engine.setter

@@ -61,6 +61,7 @@ class _FakeQuantized(nn.Module):
         return layer
 
     def to_float(self) -> Any:
+        """The float layers that compute the same, without rounding."""
         layer = self._float_layer(*self._folded())
         if self._relu:
             name = type(self).__name__.replace("Bn", "")

@@ -21,15 +21,19 @@ class FakeQuantizeBase(_observer._Configurable):
             self.register_buffer(name, mytorch.ones(1, dtype=mytorch.uint8))
 
     def enable_fake_quant(self, enabled: bool = True) -> None:
+        """Switches rounding on, or off."""
         self.fake_quant_enabled.fill_(bool(enabled))
 
     def disable_fake_quant(self) -> None:
+        """Lets values pass unchanged."""
         self.enable_fake_quant(False)
 
     def enable_observer(self, enabled: bool = True) -> None:
+        """Lets the grid follow the data, or not."""
         self.observer_enabled.fill_(bool(enabled))
 
     def disable_observer(self) -> None:
+        """Keeps the grid as it is."""
         self.enable_observer(False)
 
 
@@ -71,6 +75,7 @@ class FakeQuantize(FakeQuantizeBase):
         self.register_buffer("zero_point", mytorch.zeros(1, dtype=kind))
 
     def calculate_qparams(self) -> tuple[Tensor, Tensor]:
+        """The scale and the zero point, as vectors."""
         return self.activation_post_process.calculate_qparams()
 
     def forward(self, X: Tensor) -> Tensor:

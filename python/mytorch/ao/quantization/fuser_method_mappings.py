@@ -29,6 +29,7 @@ def _check_norm(is_qat: bool, layer: Any, bn: Any, *others: Any) -> None:
 
 
 def fuse_conv_bn(is_qat: bool, conv: Any, bn: Any) -> Any:
+    """Folds the batch norm in, or for training keeps the two together."""
     _check_norm(is_qat, conv, bn)
     if is_qat:
         return getattr(intrinsic, f"ConvBn{conv._rank}d")(conv, bn)
@@ -36,6 +37,7 @@ def fuse_conv_bn(is_qat: bool, conv: Any, bn: Any) -> Any:
 
 
 def fuse_conv_bn_relu(is_qat: bool, conv: Any, bn: Any, relu: Any) -> Any:
+    """As `fuse_conv_bn`, with the ReLU joined on."""
     _check_norm(is_qat, conv, bn, relu)
     if is_qat:
         return getattr(intrinsic, f"ConvBnReLU{conv._rank}d")(conv, bn, relu)
@@ -43,11 +45,13 @@ def fuse_conv_bn_relu(is_qat: bool, conv: Any, bn: Any, relu: Any) -> Any:
 
 
 def fuse_linear_bn(is_qat: bool, linear: Any, bn: Any) -> Any:
+    """Folds the batch norm in, or for training keeps the two together."""
     _check_norm(is_qat, linear, bn)
     return intrinsic.LinearBn1d(linear, bn) if is_qat else fuse_linear_bn_eval(linear, bn)
 
 
 def fuse_convtranspose_bn(is_qat: bool, convt: Any, bn: Any) -> Any:
+    """Folds the batch norm into a transposed convolution."""
     if is_qat:
         raise NotImplementedError("a transposed convolution and a batch norm fuse only for eval")
     _check_norm(is_qat, convt, bn)
@@ -73,6 +77,7 @@ for _rank in RANKS:
 
 
 def get_fuser_method(op_list: tuple[type, ...], additional_fuser_method_mapping: Any = None) -> Any:
+    """The method for this sequence of classes."""
     method = (_METHODS | (additional_fuser_method_mapping or {})).get(op_list)
     if method is None:
         raise AssertionError(f"did not find fuser method for: {op_list}")

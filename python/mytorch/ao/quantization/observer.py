@@ -35,10 +35,12 @@ class _PartialWrapper:
         return f"{self.p!r}{self.callable_args!r}"
 
     def with_args(self, **kwargs: Any) -> "_PartialWrapper":
+        """A factory that passes these arguments."""
         later = {k: make for k, make in self.callable_args.items() if k not in kwargs}
         return _PartialWrapper(functools.partial(self.p, **kwargs), later)
 
     def with_callable_args(self, **kwargs: Any) -> "_PartialWrapper":
+        """A factory that calls these for its arguments each time."""
         return _PartialWrapper(self.p, self.callable_args | kwargs)
 
 
@@ -50,10 +52,12 @@ class _Configurable(nn.Module):
 
     @classmethod
     def with_args(cls, **kwargs: Any) -> _PartialWrapper:
+        """A factory that passes these arguments."""
         return _PartialWrapper(functools.partial(cls, **kwargs))
 
     @classmethod
     def with_callable_args(cls, **kwargs: Any) -> _PartialWrapper:
+        """A factory that calls these for its arguments each time."""
         return _PartialWrapper(functools.partial(cls), kwargs)
 
     def calculate_qparams(self) -> Any:
@@ -156,6 +160,7 @@ class _RangeObserver(UniformQuantizationObserverBase):
         self.reset_min_max_vals()
 
     def reset_min_max_vals(self) -> None:
+        """Forgets the range."""
         shape = (0,) if self.qscheme in _PER_CHANNEL else ()
         self.min_val.resize_(shape).fill_(mytorch.inf)
         self.max_val.resize_(shape).fill_(-mytorch.inf)
@@ -179,6 +184,7 @@ class _RangeObserver(UniformQuantizationObserverBase):
                 kept.copy_(getattr(kept, wider)(seen))
 
     def calculate_qparams(self) -> tuple[Tensor, Tensor]:
+        """The scale and the zero point, as vectors."""
         return self._calculate_qparams(self.min_val, self.max_val)
 
     def extra_repr(self) -> str:
@@ -252,6 +258,7 @@ class HistogramObserver(_RangeObserver):
         self.max_val.fill_(new[1])
 
     def calculate_qparams(self) -> tuple[Tensor, Tensor]:
+        """The scale and the zero point, as vectors."""
         if not self.min_val < self.max_val:
             return super().calculate_qparams()
         first, last = _histogram.best_bins(self.histogram, self.dst_nbins)
@@ -280,6 +287,7 @@ class FixedQParamsObserver(ObserverBase):
         self.register_buffer("zero_point", mytorch.tensor([zero_point], dtype=mytorch.int32))
 
     def calculate_qparams(self) -> tuple[Tensor, Tensor]:
+        """The scale and the zero point, as vectors."""
         return self.scale, self.zero_point
 
 
@@ -325,6 +333,7 @@ class RecordingObserver(ObserverBase):
         return x
 
     def get_tensor_value(self) -> list[Tensor]:
+        """The tensors seen so far."""
         return self.tensor_val
 
 
@@ -338,6 +347,7 @@ def get_observer_state_dict(mod: nn.Module) -> dict[str, Tensor]:
 
 
 def load_observer_state_dict(mod: nn.Module, obs_dict: dict[str, Tensor]) -> None:
+    """Restores what `get_observer_state_dict` gave."""
     if odd := sorted(obs_dict.keys() ^ get_observer_state_dict(mod).keys()):
         raise RuntimeError(f"Missing or unexpected keys in the observers' state: {odd}")
     mod.load_state_dict(obs_dict, strict=False)

@@ -103,6 +103,7 @@ def _outline(factory: Any) -> Any:
 
 
 def qconfig_equals(q1: Any, q2: Any) -> bool:
+    """Whether the two make the same observers."""
     return q1 is q2 or (None not in (q1, q2) and [*map(_outline, q1)] == [*map(_outline, q2)])
 
 

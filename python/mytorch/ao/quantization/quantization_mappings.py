@@ -72,14 +72,17 @@ DEFAULT_MODULE_TO_ACT_POST_PROCESS = {
 
 
 def get_default_static_quant_module_mappings() -> dict[Any, Any]:
+    """The replacements that `convert` makes."""
     return dict(DEFAULT_STATIC_QUANT_MODULE_MAPPINGS)
 
 
 def get_default_qat_module_mappings() -> dict[Any, Any]:
+    """The replacements that `prepare_qat` makes."""
     return dict(DEFAULT_QAT_MODULE_MAPPINGS)
 
 
 def get_default_dynamic_quant_module_mappings() -> dict[Any, Any]:
+    """The replacements that `quantize_dynamic` makes."""
     return dict(DEFAULT_DYNAMIC_QUANT_MODULE_MAPPINGS)
 
 
@@ -98,6 +101,7 @@ def _look_up(kind: type, table: dict[Any, Any], additional: Any) -> Any:
 def get_static_quant_module_class(
     float_module_class: type, additional_static_quant_mapping: Any = None
 ) -> Any:
+    """The class that `convert` puts in place of this one."""
     table = DEFAULT_STATIC_QUANT_MODULE_MAPPINGS
     return _look_up(float_module_class, table, additional_static_quant_mapping)
 
@@ -105,5 +109,6 @@ def get_static_quant_module_class(
 def get_dynamic_quant_module_class(
     float_module_class: type, additional_dynamic_quant_mapping: Any = None
 ) -> Any:
+    """The class that `quantize_dynamic` puts in place of this one."""
     table = DEFAULT_DYNAMIC_QUANT_MODULE_MAPPINGS
     return _look_up(float_module_class, table, additional_dynamic_quant_mapping)

@@ -24,6 +24,8 @@ class _WithBatchNorm(qat._FakeQuantized):
         freeze_bn: bool = False,
         **kwargs: Any,
     ) -> None:
+        if not isinstance(self, nn.Linear) and len(args) < 8:
+            kwargs.setdefault("bias", False)
         super().__init__(*args, **kwargs)
         self.bn = self._NORM(len(self.weight), eps, momentum, device=self.weight.device)
         self._modules["weight_fake_quant"] = self._modules.pop("weight_fake_quant")  # goes last
@@ -45,10 +47,12 @@ class _WithBatchNorm(qat._FakeQuantized):
         return fuse_conv_bn_weights(self.weight, self.bias, *norm)
 
     def update_bn_stats(self) -> Any:
+        """Lets the batch norm's statistics change again."""
         self.freeze_bn, self.bn.training = False, True
         return self
 
     def freeze_bn_stats(self) -> Any:
+        """Keeps the batch norm's statistics as they are."""
         self.freeze_bn, self.bn.training = True, False
         return self
 
@@ -60,6 +64,7 @@ class _WithBatchNorm(qat._FakeQuantized):
 
     @classmethod
     def from_float(cls, mod: Any, use_precomputed_fake_quant: bool = False) -> Any:
+        """The replacement of a float layer."""
         new = super().from_float(mod)
         for name in "weight bias running_mean running_var num_batches_tracked eps momentum".split():
             setattr(new.bn, name, getattr(mod[1], name))

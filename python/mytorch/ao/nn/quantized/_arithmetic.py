@@ -26,24 +26,31 @@ class FXFloatFunctional(nn.Module):
         return function(*operands)
 
     def add(self, x: Tensor, y: Tensor) -> Tensor:
+        """The sum."""
         return self._run(mytorch.add, x, y)
 
     def add_relu(self, x: Tensor, y: Tensor) -> Tensor:
+        """The ReLU of the sum."""
         return self._run(lambda a, b: (a + b).relu_(), x, y)
 
     def mul(self, x: Tensor, y: Tensor) -> Tensor:
+        """The product."""
         return self._run(mytorch.mul, x, y)
 
     def matmul(self, x: Tensor, y: Tensor) -> Tensor:
+        """The matrix product."""
         return self._run(mytorch.matmul, x, y)
 
     def cat(self, x: Sequence[Tensor], dim: int = 0) -> Tensor:
+        """The tensors, joined along `dim`."""
         return self._run(lambda *parts: mytorch.cat(parts, dim), *x)
 
     def add_scalar(self, x: Tensor, y: float) -> Tensor:
+        """The sum with a number."""
         return mytorch.add(x, y)
 
     def mul_scalar(self, x: Tensor, y: float) -> Tensor:
+        """The product with a number."""
         return mytorch.mul(x, y)
 
 
@@ -86,6 +93,7 @@ class QFunctional(WithOutputGrid, FXFloatFunctional):
         return requantized(x.dequantize() + steps * scale, dtype, wider, min(max(moved, low), high))
 
     def mul_scalar(self, x: Any, y: float) -> Tensor:
+        """The product with a number."""
         dtype, scale, zero_point, _ = input_grid("mul_scalar", x)
         if y == 0:
             return on_grid(mytorch.zeros_like(x._codes), Grid(dtype, 1.0, 0))
@@ -95,4 +103,5 @@ class QFunctional(WithOutputGrid, FXFloatFunctional):
 
     @classmethod
     def from_float(cls, mod: Any, use_precomputed_fake_quant: bool = False) -> Any:
+        """The replacement of a float layer."""
         return cls()._calibrated_as(mod)

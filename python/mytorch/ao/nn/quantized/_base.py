@@ -56,6 +56,7 @@ class WithOutputGrid(QuantizedModule):
 
     @property
     def scale(self) -> float:
+        """The scale of the output."""
         return self._grid.scale
 
     @scale.setter
@@ -64,6 +65,7 @@ class WithOutputGrid(QuantizedModule):
 
     @property
     def zero_point(self) -> int:
+        """The zero point of the output."""
         return self._grid.zero_point
 
     @zero_point.setter

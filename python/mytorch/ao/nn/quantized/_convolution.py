@@ -54,6 +54,7 @@ class _ConvNd(WithOutputGrid):
         )
 
     def set_weight_bias(self, w: Tensor, b: Tensor | None) -> None:
+        """Replaces the weight and the bias."""
         check_weight_and_bias(w, b, self._weight_shape, self.out_channels)
         self._packed_params = self._pack(w, b)
 
@@ -64,9 +65,11 @@ class _ConvNd(WithOutputGrid):
         return self._packed_params.unpack()
 
     def weight(self) -> Tensor:
+        """The quantized weight."""
         return self._weight_bias()[0]
 
     def bias(self) -> Tensor | None:
+        """The float bias, or None."""
         return self._weight_bias()[1]
 
     def _own_state(self) -> dict[str, Any]:

@@ -28,6 +28,7 @@ class EmbeddingPackedParams(QuantizedModule):
         self._packed_weight = mytorch._make_per_channel_quantized_tensor(codes, *grid)
 
     def set_weight(self, weight: Tensor) -> None:
+        """Replaces the weight."""
         check_weight_and_bias(weight, None, self._packed_weight.shape)
         if weight.dtype is not _C.quint8 or weight.q_per_channel_axis() != 0:
             raise RuntimeError(
@@ -63,9 +64,11 @@ class Embedding(QuantizedModule):
             self.set_weight(_weight)
 
     def weight(self) -> Any:
+        """The quantized weight."""
         return self._packed_params._packed_weight
 
     def set_weight(self, w: Tensor) -> None:
+        """Replaces the weight."""
         self._packed_params.set_weight(w)
 
     def _rows(self, indices: Tensor) -> Tensor:
@@ -86,6 +89,7 @@ class Embedding(QuantizedModule):
 
     @classmethod
     def from_float(cls, mod: Any, use_precomputed_fake_quant: bool = False) -> Any:
+        """The replacement of a float layer."""
         check_source(cls, mod, cls._FLOAT_MODULE)
         default = mytorch.ao.quantization.float_qparams_weight_only_qconfig
         observer = (getattr(mod, "qconfig", None) or default).weight()

@@ -23,6 +23,7 @@ class LinearPackedParams(QuantizedModule):
         self.dtype, self._packed_params = dtype, blank_linear(1, 1, False, dtype)
 
     def set_weight_bias(self, weight: Tensor, bias: Tensor | None) -> None:
+        """Replaces the weight and the bias."""
         self._packed_params = pack_linear(weight, bias, self.dtype)
 
     def _weight_bias(self) -> tuple[Tensor, Tensor | None]:
@@ -62,12 +63,15 @@ class Linear(WithOutputGrid):
         return self._packed_params._weight_bias()
 
     def weight(self) -> Tensor:
+        """The quantized weight."""
         return self._weight_bias()[0]
 
     def bias(self) -> Tensor | None:
+        """The float bias, or None."""
         return self._packed_params._packed_params.bias
 
     def set_weight_bias(self, w: Tensor, b: Tensor | None) -> None:
+        """Replaces the weight and the bias."""
         self._packed_params.set_weight_bias(w, b)
 
     def _sizes(self) -> str:

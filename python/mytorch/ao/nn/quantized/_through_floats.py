@@ -57,6 +57,7 @@ class Quantize(nn.Module):
 
     @classmethod
     def from_float(cls, mod: Any, use_precomputed_fake_quant: bool = False) -> Any:
+        """The replacement of a float layer."""
         return cls(*observed_grid(mod), mod.activation_post_process.dtype).train(mod.training)
 
 
@@ -69,6 +70,7 @@ class DeQuantize(nn.Module):
 
     @classmethod
     def from_float(cls, mod: Any, use_precomputed_fake_quant: bool = False) -> Any:
+        """The replacement of a float layer."""
         return cls().train(mod.training)
 
 
@@ -77,6 +79,7 @@ class ReLU6(QuantizedModule, nn.ReLU6):
 
     @classmethod
     def from_float(cls, mod: Any, use_precomputed_fake_quant: bool = False) -> Any:
+        """The replacement of a float layer."""
         return cls(mod.inplace).train(mod.training)
 
 
@@ -88,6 +91,7 @@ class Dropout(QuantizedModule, nn.Dropout):
 
     @classmethod
     def from_float(cls, mod: Any, use_precomputed_fake_quant: bool = False) -> Any:
+        """The replacement of a float layer."""
         return cls(mod.p, mod.inplace).train(mod.training)
 
 
@@ -175,6 +179,7 @@ class PReLU(_ThroughFloats, nn.PReLU):
         self.register_buffer("weight", slopes.detach(), persistent=False)
 
     def set_weight(self, w: Tensor) -> None:
+        """Replaces the weight."""
         self._buffers["weight"] = w.dequantize()
 
 

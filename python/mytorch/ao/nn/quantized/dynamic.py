@@ -34,6 +34,7 @@ class Linear(_linear.Linear):
 
     @classmethod
     def from_float(cls, mod: Any, use_precomputed_fake_quant: bool = False) -> Any:
+        """The replacement of a float layer."""
         return cls._with_weights_of(mod, _qconfig_of(mod), use_precomputed_fake_quant)
 
 
@@ -80,9 +81,11 @@ class _Recurrent(QuantizedModule):
         return [(k, getattr(layer, f"weight{k}"), getattr(layer, f"bias{k}", None)) for k in keys]
 
     def get_weight(self) -> dict[str, Tensor]:
+        """The weights, under the float layer's names."""
         return {f"weight{key}": packed.unpack()[0] for key, packed in self._packed.items()}
 
     def get_bias(self) -> dict[str, Tensor | None]:
+        """The biases, under the float layer's names."""
         return {f"bias{key}": packed.bias for key, packed in self._packed.items()}
 
     def set_weight_bias(self, weight_bias_dict: dict[str, Any]) -> None:
@@ -103,6 +106,7 @@ class _Recurrent(QuantizedModule):
 
     @classmethod
     def from_float(cls, mod: Any, use_precomputed_fake_quant: bool = False) -> Any:
+        """The replacement of a float layer."""
         check_source(cls, mod, cls._FLOAT_MODULE)
         make_observer, new = _qconfig_of(mod).weight, cls.__new__(cls)
         new._copy_settings(mod, make_observer().dtype)

@@ -60,6 +60,7 @@ def _convolution(rank: int) -> Any:
         zero_point: int = 0,
         dtype: _C.dtype = _C.quint8,
     ) -> Tensor:
+        """Convolves with a qint8 weight and a float bias, onto the given grid."""
         if padding_mode != "zeros":
             raise NotImplementedError(f"Only zero-padding is supported, not {padding_mode!r}")
         if input.dtype is not dtype or weight.ndim != rank + 2:
@@ -84,14 +85,17 @@ def _through_floats(function: Any, input: Tensor, scale: Any, zero_point: Any, *
 
 
 def hardswish(input: Tensor, scale: float, zero_point: int) -> Tensor:
+    """Hardswish, onto the given grid."""
     return _through_floats(F.hardswish, input, scale, zero_point)
 
 
 def elu(input: Tensor, scale: float, zero_point: int, alpha: float = 1.0) -> Tensor:
+    """ELU, onto the given grid."""
     return _through_floats(F.elu, input, scale, zero_point, alpha)
 
 
 def celu(input: Tensor, scale: float, zero_point: int, alpha: float = 1.0) -> Tensor:
+    """CELU, onto the given grid."""
     return _through_floats(F.celu, input, scale, zero_point, alpha)
 
 
@@ -102,6 +106,7 @@ def leaky_relu(
     scale: float | None = None,
     zero_point: int | None = None,
 ) -> Tensor:
+    """Leaky ReLU, onto the given grid or that of the input."""
     if scale is None and zero_point is None:
         return F.leaky_relu(input, negative_slope, inplace)
     if inplace or scale is None or zero_point is None:
