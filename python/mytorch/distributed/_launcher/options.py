@@ -72,7 +72,7 @@ class Parser(argparse.ArgumentParser):
         for names, default, text in _OPTIONS:
             self.add_option(names, default, text)
         self.add_argument("training_script", help="what each rank runs")
-        self.add_argument("training_script_args", nargs=argparse.REMAINDER)
+        self.add_argument("training_script_args", nargs=argparse.REMAINDER).required = False
 
     def add_option(self, names: str, default: Any, text: str) -> None:
         """PET_NNODES, for one, gives the default of --nnodes."""

@@ -79,6 +79,7 @@ class Agent:
         workers: list[WorkerInfo],
         rank: int,
         options: TensorPipeRpcBackendOptions,
+        devices: list[Any],
         adopt: Callable[["Agent", int, Key, Claim], Any],
     ) -> None:
         self.workers, self.rank, self.timeout = workers, rank, options.rpc_timeout
@@ -87,8 +88,7 @@ class Agent:
             self.find(name).id: {str(ours): str(theirs) for ours, theirs in pairs.items()}
             for name, pairs in options.device_maps.items()
         }
-        mapped = (ours for pairs in options.device_maps.values() for ours in pairs)
-        self.devices = [*options.devices, *mapped]
+        self.devices = devices
         self.owned = Owned(self.devices)
         # A destructor may run while any lock is held, so it only leaves a note here.
         self.released: queue.SimpleQueue[tuple[int, Key, Claim]] = queue.SimpleQueue()

@@ -45,6 +45,14 @@ def _meet(store: Store, name: str, rank: int, world_size: int) -> list[WorkerInf
     return [WorkerInfo(each, index) for index, each in enumerate(names)]
 
 
+def _gpus(store: Store, name: str, options: TensorPipeRpcBackendOptions) -> list[Any]:
+    """Those that this worker has named, and those that the others' maps lead to."""
+    key = f"gpus of {name}"
+    theirs = store.get(key).decode().split() if store.check([key]) else []
+    ours = [gpu for pairs in options.device_maps.values() for gpu in pairs]
+    return [*options.devices, *ours, *theirs]
+
+
 def init_rpc(
     name: str,
     backend: BackendType | None = None,
@@ -73,8 +81,11 @@ def init_rpc(
     store, rank, size = next(rendezvous(options.init_method, rank, size, timeout=timeout))
     _stores[options.init_method] = store
     store = PrefixStore(f"rpc {store.add(f'rpc starts of rank {rank}', 1)}", store)
-    # Before it connects, as a call may arrive at once.
-    agent = _agent.active = Agent(_meet(store, name, rank, size), rank, options, _references.adopt)
+    for peer, pairs in options.device_maps.items():
+        store.append(f"gpus of {peer}", "".join(f"{gpu} " for gpu in pairs.values()))
+    workers = _meet(store, name, rank, size)
+    agent = Agent(workers, rank, options, _gpus(store, name, options), _references.adopt)
+    _agent.active = agent  # before it connects, as a call may arrive at once
     try:
         agent.connect(store, timeout)
     except BaseException:
