@@ -132,6 +132,7 @@ class Nodes:
     def _arrivals(self) -> list[Node]:
         lines = self._store.get(self._key("arrivals")).splitlines()
         others = [node for line in lines if (node := Node(**json.loads(line))) != self.own]
+        others = [node for node in others if not self._store.check([f"left/{node.id}"])]
         # Former members come before newcomers.
         others.sort(key=lambda node: (node.node_rank or 0, node not in self.members))
         return [self.own, *others]
