@@ -23,6 +23,7 @@ static void enable(int type, bool enabled) {
 }
 
 /* def is_autocast_enabled(str device_type="cuda") -> bool
+ *   Whether this thread casts the inputs of operators on that kind of device.
  */
 static PyObject *is_enabled(const char *device_type) {
     return PyBool_FromLong(autocast_enabled(TRY_INT(autocast_type(device_type))));
@@ -41,12 +42,14 @@ static bool set_enabled(const char *device_type, bool enabled) {
 static bool set_cuda_enabled(bool enabled) { return set_enabled("cuda", enabled); }
 
 /* def get_autocast_dtype(str device_type) -> dtype
+ *   The dtype that autocast lowers to on that kind of device, in this thread.
  */
 static PyObject *get_dtype(const char *device_type) {
     return dtype_object(autocast_dtype(TRY_INT(autocast_type(device_type))));
 }
 
 /* def set_autocast_dtype(str device_type, DType dtype) -> None
+ *   Sets the dtype that autocast lowers to on that kind of device, in this thread.
  */
 static bool set_dtype(const char *device_type, DType dtype) {
     if (!is_floating(dtype))
@@ -58,12 +61,14 @@ static bool set_dtype(const char *device_type, DType dtype) {
 }
 
 /* def is_autocast_cache_enabled() -> bool
+ *   Whether autocast casts each weight once and reuses the copy.
  */
 static PyObject *is_cache_enabled(void) {
     return PyBool_FromLong(!thread_state.autocast_cache_disabled);
 }
 
 /* def set_autocast_cache_enabled(bool enabled) -> None
+ *   Sets whether autocast casts each weight once and reuses the copy.
  */
 static bool set_cache_enabled(bool enabled) {
     thread_state.autocast_cache_disabled = !enabled;
@@ -79,10 +84,12 @@ static bool clear_cache(void) {
 }
 
 /* def autocast_increment_nesting() -> int
+ *   Counts one more open autocast region, and returns the count.
  */
 static PyObject *increment_nesting(void) { return PyLong_FromLong(++thread_state.autocast_depth); }
 
 /* def autocast_decrement_nesting() -> int
+ *   Counts one open autocast region fewer, and returns the count.
  */
 static PyObject *decrement_nesting(void) { return PyLong_FromLong(--thread_state.autocast_depth); }
 

@@ -162,9 +162,13 @@ static PyTypeObject DeviceClass = {
             {"__exit__", leave, METH_VARARGS, NULL},
             {0},
         },
-    .tp_getset = (PyGetSetDef[]){{.name = "type", .get = get_type},
-                                 {.name = "index", .get = get_index},
-                                 {0}},
+    .tp_getset =
+        (PyGetSetDef[]){
+            {.name = "type", .get = get_type, .doc = "The kind, such as 'cpu' or 'cuda'."},
+            {.name = "index",
+             .get = get_index,
+             .doc = "Which of its kind, or None for the current."},
+            {0}},
 };
 
 MODULE_SETUP(device) { return add_type(module, &DeviceClass); }

@@ -108,16 +108,23 @@ static PyTypeObject DTypeType = {
         (PyMethodDef[]){
             {"__reduce__", reduce, METH_NOARGS, NULL},
             {"to_real", to_real, METH_NOARGS,
+             "to_real($self, /)\n--\n\n"
              "The dtype of a complex number's parts, or this one."},
-            {"to_complex", to_complex, METH_NOARGS, "The complex dtype of this precision."},
+            {"to_complex", to_complex, METH_NOARGS,
+             "to_complex($self, /)\n--\n\n"
+             "The complex dtype of this precision."},
             {0},
         },
     .tp_getset =
         (PyGetSetDef[]){
-            {.name = "is_floating_point", .get = get_is_floating},
-            {.name = "is_complex", .get = get_is_complex},
-            {.name = "is_signed", .get = get_is_signed},
-            {.name = "itemsize", .get = get_itemsize},
+            {.name = "is_floating_point",
+             .get = get_is_floating,
+             .doc = "Whether it is real and floating."},
+            {.name = "is_complex",
+             .get = get_is_complex,
+             .doc = "Whether it has an imaginary part."},
+            {.name = "is_signed", .get = get_is_signed, .doc = "Whether it has negative values."},
+            {.name = "itemsize", .get = get_itemsize, .doc = "The bytes in one element."},
             {.name = "__module__", .get = get_module},
             {0},
         },

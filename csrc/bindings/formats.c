@@ -36,17 +36,21 @@ static PyObject *get_module(PyObject *self UNUSED, void *unused UNUSED) {
 static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, NULL}, {0}};
 static PyGetSetDef properties[] = {{.name = "__module__", .get = get_module}, {0}};
 
-#define CONSTANT_CLASS(name)                                                                       \
+#define CONSTANT_CLASS(name, doc)                                                                  \
     {PyVarObject_HEAD_INIT(NULL, 0).tp_name = (name),                                              \
      .tp_basicsize = sizeof(Constant),                                                             \
      .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,                           \
+     .tp_doc = (doc),                                                                              \
      .tp_repr = repr,                                                                              \
      .tp_methods = methods,                                                                        \
      .tp_getset = properties}
 
-static PyTypeObject FormatType = CONSTANT_CLASS("mytorch.memory_format");
-static PyTypeObject LayoutType = CONSTANT_CLASS("mytorch.layout");
-static PyTypeObject SchemeType = CONSTANT_CLASS("mytorch.qscheme");
+static PyTypeObject FormatType =
+    CONSTANT_CLASS("mytorch.memory_format", "An order of dimensions in memory.");
+static PyTypeObject LayoutType =
+    CONSTANT_CLASS("mytorch.layout", "How elements are stored. Every tensor here is `strided`.");
+static PyTypeObject SchemeType =
+    CONSTANT_CLASS("mytorch.qscheme", "How a quantized tensor maps its codes to values.");
 
 static Constant formats[FORMAT_COUNT] = {
     [FORMAT_CONTIGUOUS] = {.name = "contiguous_format"},

@@ -71,7 +71,9 @@ PyTypeObject FunctionContextType = {
                                   FIELD(non_differentiable, T_OBJECT),
                                   FIELD(materialize_grads, T_BOOL),
                                   {0}},
-    .tp_getset = (PyGetSetDef[]){{.name = "saved_tensors", .get = saved_tensors},
+    .tp_getset = (PyGetSetDef[]){{.name = "saved_tensors",
+                                  .get = saved_tensors,
+                                  .doc = "What `save_for_backward` was given."},
                                  {.name = "__dict__", .get = PyObject_GenericGetDict},
                                  {0}},
 };

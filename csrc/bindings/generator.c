@@ -175,18 +175,36 @@ static PyObject *restore(PyObject *self, PyObject *parts) {
 }
 
 static PyMethodDef methods[] = {
-    {"manual_seed", manual_seed, METH_O, "Restarts the stream from a seed, and returns self."},
+    {"manual_seed", manual_seed, METH_O,
+     "manual_seed($self, seed, /)\n--\n\n"
+     "Restarts the stream from a seed, and returns self."},
     {"seed", reseed, METH_NOARGS,
+     "seed($self, /)\n--\n\n"
      "Restarts the stream from an unpredictable seed, and returns that."},
-    {"initial_seed", initial_seed, METH_NOARGS, "The seed that the stream started from."},
-    {"get_state", get_state, METH_NOARGS, "The position in the stream, as a tensor of bytes."},
-    {"set_state", set_state, METH_O, "Moves to a position from get_state(), and returns self."},
-    {"get_offset", get_offset, METH_NOARGS, "How far a GPU's generator is into its stream."},
+    {"initial_seed", initial_seed, METH_NOARGS,
+     "initial_seed($self, /)\n--\n\n"
+     "The seed that the stream started from."},
+    {"get_state", get_state, METH_NOARGS,
+     "get_state($self, /)\n--\n\n"
+     "The position in the stream, as a tensor of bytes."},
+    {"set_state", set_state, METH_O,
+     "set_state($self, new_state, /)\n--\n\n"
+     "Moves to a position from get_state(), and returns self."},
+    {"get_offset", get_offset, METH_NOARGS,
+     "get_offset($self, /)\n--\n\n"
+     "How far a GPU's generator is into its stream."},
     {"set_offset", set_offset, METH_O,
+     "set_offset($self, offset, /)\n--\n\n"
      "Moves a GPU's generator to a multiple of 4, and returns self."},
-    {"graphsafe_get_state", sharing_twin, METH_NOARGS, "A generator that shares this GPU stream."},
-    {"graphsafe_set_state", share_stream, METH_O, "Shares another's GPU stream, and returns self."},
-    {"clone_state", clone_state, METH_NOARGS, "An independent generator at the same position."},
+    {"graphsafe_get_state", sharing_twin, METH_NOARGS,
+     "graphsafe_get_state($self, /)\n--\n\n"
+     "A generator that shares this GPU stream."},
+    {"graphsafe_set_state", share_stream, METH_O,
+     "graphsafe_set_state($self, state, /)\n--\n\n"
+     "Shares another's GPU stream, and returns self."},
+    {"clone_state", clone_state, METH_NOARGS,
+     "clone_state($self, /)\n--\n\n"
+     "An independent generator at the same position."},
     {"__reduce__", reduce, METH_NOARGS, NULL},
     {"__setstate__", restore, METH_O, NULL},
     {0},
@@ -200,7 +218,9 @@ static PyTypeObject GeneratorClass = {
     .tp_new = construct,
     .tp_dealloc = destroy,
     .tp_methods = methods,
-    .tp_getset = (PyGetSetDef[]){{.name = "device", .get = get_device}, {0}},
+    .tp_getset =
+        (PyGetSetDef[]){{.name = "device", .get = get_device, .doc = "Where it can draw numbers."},
+                        {0}},
 };
 
 /* def _gpu_generator(int index) -> Generator

@@ -38,6 +38,7 @@ static bool assign_requires_grad(Tensor *self, PyObject *value) {
 static PyObject *get_requires_grad(Tensor *self) { return PyBool_FromLong(needs_grad(self)); }
 
 /* def requires_grad_(Tensor self, bool requires_grad=True) -> Tensor
+ *   Sets `requires_grad`, and returns this tensor. Only a leaf can turn it off.
  */
 static Tensor *requires_grad_(Tensor *self, bool requires_grad) {
     return set_requires_grad(self, requires_grad) ? RETAIN(self) : NULL;
@@ -125,7 +126,8 @@ static PyObject *get_grad_dtype(Tensor *self) {
     return check_has_grad_dtype(self) ? dtype_object(grad_dtype_of(self)) : NULL;
 }
 
-/* property grad_fn -> Any
+/* property grad_fn -> Node | None
+ *   The node of the operator that made this tensor, or None for a leaf.
  */
 static PyObject *get_grad_fn(Tensor *self) {
     TRY(refresh_view(self));
@@ -133,6 +135,7 @@ static PyObject *get_grad_fn(Tensor *self) {
 }
 
 /* property is_leaf -> bool
+ *   Whether it has no `grad_fn`. By default, backward fills the `grad` of leaves alone.
  */
 static PyObject *get_is_leaf(Tensor *self) {
     TRY(refresh_view(self));

@@ -27,6 +27,7 @@ static PyObject *set_grad_enabled(bool enabled) {
 }
 
 /* def is_inference_mode_enabled() -> bool
+ *   Whether this thread is inside `inference_mode`.
  */
 static PyObject *is_inference_mode_enabled(void) { return PyBool_FromLong(thread_state.inference); }
 

@@ -6,6 +6,7 @@
  * class Node:
  *     next_functions: tuple[tuple[Node | None, builtins.int], ...]
  *     metadata: dict[Any, Any]
+ *     requires_grad: builtins.bool
  *     variable: Tensor
  *     def register_hook(self, hook: Callable[..., Any]) -> Any: ...
  *     def register_prehook(self, hook: Callable[..., Any]) -> Any: ...
@@ -62,19 +63,27 @@ static PyObject *get_attribute(PyObject *self, PyObject *attribute) {
 static PyObject *requires_grad(PyObject *self UNUSED, void *unused UNUSED) { Py_RETURN_TRUE; }
 
 static PyMethodDef methods[] = {
-    {"name", name, METH_NOARGS, NULL},
+    {"name", name, METH_NOARGS,
+     "name($self, /)\n--\n\n"
+     "The name of its class, such as 'MulBackward0'."},
     {"register_hook", register_hook, METH_O,
+     "register_hook($self, hook, /)\n--\n\n"
      "Calls hook(grad_inputs, grad_outputs) after this node. It may return new grad_inputs."},
     {"register_prehook", register_prehook, METH_O,
+     "register_prehook($self, hook, /)\n--\n\n"
      "Calls hook(grad_outputs) before this node. It may return new grad_outputs."},
     {"_sequence_nr", sequence_nr, METH_NOARGS, NULL},
     {0},
 };
 
 static PyGetSetDef attributes[] = {
-    {.name = "next_functions", .get = next_functions},
-    {.name = "metadata", .get = metadata},
-    {.name = "requires_grad", .get = requires_grad},
+    {.name = "next_functions",
+     .get = next_functions,
+     .doc = "For each input, its node or None, and which result of that node it is."},
+    {.name = "metadata", .get = metadata, .doc = "A dict for the caller's own notes."},
+    {.name = "requires_grad",
+     .get = requires_grad,
+     .doc = "True: a node exists only for a gradient."},
     {0},
 };
 

@@ -133,7 +133,7 @@ static PyObject *share_as_array(Tensor *self) {
     return Py_NewRef(array);
 }
 
-/* def numpy(Tensor self, *, bool force=False) -> Any
+/* def numpy(Tensor self, *, bool force=False) -> NDArray[Any]
  *   An array that shares this tensor's memory. With `force` it detaches, and copies if it must.
  */
 static PyObject *to_numpy(Tensor *self, bool force) {

@@ -33,12 +33,19 @@ static PyObject *leave(PyObject *self, PyObject *details UNUSED) {
 static PyMethodDef methods[] = {
     {"__enter__", enter, METH_NOARGS, NULL}, {"__exit__", leave, METH_VARARGS, NULL}, {0}};
 
-#define GUARD_CLASS(name)                                                                          \
-    {PyVarObject_HEAD_INIT(NULL, 0).tp_name = (name), .tp_basicsize = sizeof(Guard),               \
-     .tp_flags = Py_TPFLAGS_DEFAULT, .tp_new = PyType_GenericNew, .tp_methods = methods}
+#define GUARD_CLASS(name, doc)                                                                     \
+    {PyVarObject_HEAD_INIT(NULL, 0).tp_name = "mytorch._C." name,                                  \
+     .tp_doc = name "()\n--\n\n" doc,                                                              \
+     .tp_basicsize = sizeof(Guard),                                                                \
+     .tp_flags = Py_TPFLAGS_DEFAULT,                                                               \
+     .tp_new = PyType_GenericNew,                                                                  \
+     .tp_methods = methods}
 
-static PyTypeObject DisableAllType = GUARD_CLASS("mytorch._C.DisableTorchFunction");
-static PyTypeObject DisableSubclassesType = GUARD_CLASS("mytorch._C.DisableTorchFunctionSubclass");
+static PyTypeObject DisableAllType =
+    GUARD_CLASS("DisableTorchFunction", "A context that ignores every `__torch_function__`.");
+static PyTypeObject DisableSubclassesType =
+    GUARD_CLASS("DisableTorchFunctionSubclass",
+                "A context that ignores the `__torch_function__` of arguments, but not of modes.");
 
 MODULE_SETUP(override_guards) {
     return add_type(module, &DisableAllType) && add_type(module, &DisableSubclassesType);

@@ -4,6 +4,11 @@
 /* stub
  * class Size(tuple[builtins.int, ...]):
  *     def numel(self) -> builtins.int: ...
+ *     @overload
+ *     def __getitem__(self, index: SupportsIndex, /) -> builtins.int: ...
+ *     @overload
+ *     def __getitem__(self, index: slice, /) -> Size: ...
+ *     def __add__(self, other: tuple[builtins.int, ...], /) -> Size: ...
  */
 
 static PyTypeObject SizeType;
@@ -91,7 +96,9 @@ static PyTypeObject SizeType = {
     .tp_as_mapping = &(PyMappingMethods){.mp_subscript = subscript},
     .tp_methods =
         (PyMethodDef[]){
-            {"numel", numel, METH_NOARGS, "How many elements a tensor of this shape has."},
+            {"numel", numel, METH_NOARGS,
+             "numel($self, /)\n--\n\n"
+             "How many elements a tensor of this shape has."},
             {"__reduce__", reduce, METH_NOARGS, NULL},
             {0},
         },

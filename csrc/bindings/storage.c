@@ -119,18 +119,27 @@ static PyTypeObject StorageBaseType = {
     .tp_as_buffer = &(PyBufferProcs){get_buffer, release_buffer},
     .tp_methods =
         (PyMethodDef[]){
-            {"nbytes", nbytes, METH_NOARGS, NULL},
-            {"data_ptr", data_ptr, METH_NOARGS, NULL},
-            {"resizable", resizable, METH_NOARGS, NULL},
-            {"resize_", resize_, METH_O, "Sets the number of bytes, and keeps the leading ones."},
+            {"nbytes", nbytes, METH_NOARGS,
+             "nbytes($self, /)\n--\n\n"
+             "The length in bytes."},
+            {"data_ptr", data_ptr, METH_NOARGS,
+             "data_ptr($self, /)\n--\n\n"
+             "The address of the first byte."},
+            {"resizable", resizable, METH_NOARGS,
+             "resizable($self, /)\n--\n\n"
+             "Whether `resize_` may change the length."},
+            {"resize_", resize_, METH_O,
+             "resize_($self, nbytes, /)\n--\n\n"
+             "Sets the number of bytes, and keeps the leading ones."},
             {0},
         },
-    .tp_getset = (PyGetSetDef[]){{.name = "device", .get = get_device}, {0}},
+    .tp_getset =
+        (PyGetSetDef[]){{.name = "device", .get = get_device, .doc = "Where the bytes are."}, {0}},
 };
 
 MODULE_SETUP(storage) { return add_type(module, &StorageBaseType); }
 
-/* def untyped_storage(Tensor self) -> Any
+/* def untyped_storage(Tensor self) -> UntypedStorage
  *   The bytes that this tensor is a view of.
  */
 static PyObject *untyped_storage(Tensor *self) { return storage_object(self->storage); }

@@ -1,7 +1,7 @@
 // A tensor's values as Python numbers.
 #include "generated/bindings/to_python.h"
 
-/* def item(Tensor self) -> Any
+/* def item(Tensor self) -> int | float | bool
  *   The value of a tensor with one element.
  */
 static PyObject *item(Tensor *self) {
@@ -20,7 +20,7 @@ static PyObject *nested_list(const Tensor *tensor, const char *data, int dim) {
     return Py_NewRef(list);
 }
 
-/* def tolist(Tensor self) -> Any
+/* def tolist(Tensor self) -> list[Any] | Any
  *   The values as nested lists.
  */
 static PyObject *tolist(Tensor *self) {

@@ -2,6 +2,7 @@
 #include "math/scalar/complex.h"
 
 /* op relu(Tensor self) -> Tensor
+ *   Zero in place of each negative element. NaN stays.
  *   forms:  function method inplace inplace_function
  *   dtypes: integer floating
  *   d self: _threshold_backward(grad, result, 0)
@@ -19,6 +20,7 @@ POINTWISE(_threshold_backward, real grad, real x, real threshold) {
 }
 
 /* op sigmoid(Tensor self) -> Tensor
+ *   The logistic function 1 / (1 + exp(-x)), between 0 and 1.
  *   dtypes:  floating complex
  *   promote: floating
  *   d self:  _sigmoid_backward(grad, conj(result))

@@ -11,7 +11,7 @@ POINTWISE(add, real a, real b) { return a + b; }
 POINTWISE(add, cplx a, cplx b) { return c_add(a, b); }
 
 /* op add.scaled(Operand self, Operand other, *, Scalar alpha) -> Tensor
- *   self + alpha * other.
+ *   input + alpha * other.
  *   dtypes:  all
  *   check:   check_alpha
  *   d self:  grad
@@ -33,7 +33,7 @@ POINTWISE(sub, real a, real b) { return a - b; }
 POINTWISE(sub, cplx a, cplx b) { return c_sub(a, b); }
 
 /* op sub.scaled(Operand self, Operand other, *, Scalar alpha) -> Tensor
- *   self - alpha * other.
+ *   input - alpha * other.
  *   alias:   subtract
  *   dtypes:  all
  *   check:   check_subtraction
@@ -45,6 +45,7 @@ POINTWISE(sub_scaled, integer a, integer b, integer alpha) { return a - alpha * 
 POINTWISE(sub_scaled, cplx a, cplx b, cplx alpha) { return c_sub(a, c_mul(alpha, b)); }
 
 /* op mul(Operand self, Operand other) -> Tensor
+ *   The product of each pair of elements. For matrices, see `matmul`.
  *   alias:   multiply
  *   dtypes:  all
  *   vector:  complex
@@ -61,6 +62,7 @@ POINTWISE(mul, cplx a, cplx b) {
 }
 
 /* op div(Operand self, Operand other) -> Tensor
+ *   The quotient of each pair of elements. Integers give floats.
  *   alias:   divide true_divide
  *   dtypes:  floating complex
  *   promote: floating
@@ -72,6 +74,7 @@ POINTWISE(div, real a, real b) { return a / b; }
 POINTWISE(div, cplx a, cplx b) { return c_div(a, b); }
 
 /* op neg(Tensor self) -> Tensor
+ *   Each element with the opposite sign. For bool, see `logical_not`.
  *   alias:  negative
  *   dtypes: all
  *   slot:   negative
@@ -89,6 +92,7 @@ POINTWISE(neg, cplx a) { return CPLX(-a.re, -a.im); }
  */
 
 /* op reciprocal(Tensor self) -> Tensor
+ *   1 / x. Integers give floats.
  *   dtypes:   floating complex
  *   promote:  floating
  *   autocast: cuda=float32

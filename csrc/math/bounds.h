@@ -32,6 +32,7 @@ POINTWISE(minimum, real a, real b) { return mt_min(a, b); }
  */
 
 /* op clamp_min(Tensor self, Operand min) -> Tensor
+ *   Raises each element that is below `min` to it. NaN stays.
  *   forms:  function method inplace inplace_function out
  *   dtypes: bool integer floating
  *   check:  check_bounds
@@ -41,6 +42,7 @@ POINTWISE(minimum, real a, real b) { return mt_min(a, b); }
 POINTWISE(clamp_min, real x, real low) { return mt_max(low, x); }
 
 /* op clamp_max(Tensor self, Operand max) -> Tensor
+ *   Lowers each element that is above `max` to it. NaN stays.
  *   forms:  function method inplace inplace_function out
  *   dtypes: bool integer floating
  *   check:  check_bounds

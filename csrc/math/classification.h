@@ -2,11 +2,13 @@
 #include "math/scalar/complex.h"
 
 /* op isnan(Tensor self) -> Tensor
+ *   True where an element, or either part of a complex one, is NaN.
  *   forms: function method
  *   is:    self != self
  */
 
 /* op isinf(Tensor self) -> Tensor
+ *   True where an element, or either part of a complex one, is infinite.
  *   forms:  function method
  *   dtypes: any
  *   result: bool
@@ -17,6 +19,7 @@ POINTWISE(isinf, integer x) { return false; }
 POINTWISE(isinf, cplx z) { return mt_isinf(z.re) || mt_isinf(z.im); }
 
 /* op isfinite(Tensor self) -> Tensor
+ *   True where an element is neither infinite nor NaN.
  *   forms:  function method
  *   dtypes: any
  *   result: bool
@@ -27,12 +30,14 @@ POINTWISE(isfinite, integer x) { return true; }
 POINTWISE(isfinite, cplx z) { return mt_abs(z.re) < INFINITY && mt_abs(z.im) < INFINITY; }
 
 /* op isposinf(Tensor self) -> Tensor
+ *   True where an element is +inf.
  *   forms: function method out
  *   is:    self == INFINITY if dtype_size(self.dtype) > 1 and is_floating(self.dtype)
  *          else isinf(self) & (self > 0)
  */
 
 /* op isneginf(Tensor self) -> Tensor
+ *   True where an element is -inf.
  *   forms: function method out
  *   is:    self == -INFINITY if dtype_size(self.dtype) > 1 and is_floating(self.dtype)
  *          else isinf(self) & (self < 0)

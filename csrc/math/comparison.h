@@ -2,6 +2,7 @@
 #include "math/scalar/complex.h"
 
 /* op eq(Tensor self, Operand other) -> Tensor
+ *   True where the elements are equal. NaN equals nothing. For one answer, see `equal`.
  *   dtypes: any
  *   result: bool
  *   slot:   eq
@@ -11,6 +12,7 @@ POINTWISE(eq, real a, real b) { return a == b; }
 POINTWISE(eq, cplx a, cplx b) { return a.re == b.re && a.im == b.im; }
 
 /* op ne(Tensor self, Operand other) -> Tensor
+ *   True where the elements differ. NaN differs from itself.
  *   alias:  not_equal
  *   dtypes: any
  *   result: bool
@@ -21,6 +23,7 @@ POINTWISE(ne, real a, real b) { return a != b; }
 POINTWISE(ne, cplx a, cplx b) { return a.re != b.re || a.im != b.im; }
 
 /* op lt(Tensor self, Operand other) -> Tensor
+ *   True where an element is below the other's. NaN gives False.
  *   alias:  less
  *   dtypes: bool integer floating
  *   result: bool
@@ -30,6 +33,7 @@ POINTWISE(ne, cplx a, cplx b) { return a.re != b.re || a.im != b.im; }
 POINTWISE(lt, real a, real b) { return a < b; }
 
 /* op le(Tensor self, Operand other) -> Tensor
+ *   True where an element is at most the other's. NaN gives False.
  *   alias:  less_equal
  *   dtypes: bool integer floating
  *   result: bool
@@ -39,6 +43,7 @@ POINTWISE(lt, real a, real b) { return a < b; }
 POINTWISE(le, real a, real b) { return a <= b; }
 
 /* op gt(Tensor self, Operand other) -> Tensor
+ *   True where an element is above the other's. NaN gives False.
  *   alias:  greater
  *   dtypes: bool integer floating
  *   result: bool
@@ -48,6 +53,7 @@ POINTWISE(le, real a, real b) { return a <= b; }
 POINTWISE(gt, real a, real b) { return a > b; }
 
 /* op ge(Tensor self, Operand other) -> Tensor
+ *   True where an element is at least the other's. NaN gives False.
  *   alias:  greater_equal
  *   dtypes: bool integer floating
  *   result: bool

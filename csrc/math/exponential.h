@@ -2,6 +2,7 @@
 #include "math/scalar/complex.h"
 
 /* op exp(Tensor self) -> Tensor
+ *   e to the power of each element. Near 0, `expm1` keeps more digits.
  *   dtypes:   floating complex
  *   promote:  floating
  *   autocast: cuda=float32
@@ -11,6 +12,7 @@ POINTWISE(exp, real x) { return mt_exp(x); }
 POINTWISE(exp, cplx z) { return c_exp(z); }
 
 /* op exp2(Tensor self) -> Tensor
+ *   2 to the power of each element.
  *   dtypes:  floating complex
  *   promote: floating
  *   d self:  grad * conj(result) * M_LN2
@@ -29,6 +31,7 @@ POINTWISE(expm1, real x) { return mt_expm1(x); }
 POINTWISE(expm1, cplx z) { return c_expm1(z); }
 
 /* op log(Tensor self) -> Tensor
+ *   The natural logarithm: -inf at 0, and NaN for negative reals.
  *   dtypes:   floating complex
  *   promote:  floating
  *   autocast: cuda=float32
@@ -38,6 +41,7 @@ POINTWISE(log, real x) { return mt_log(x); }
 POINTWISE(log, cplx z) { return c_log(z); }
 
 /* op log2(Tensor self) -> Tensor
+ *   The logarithm to base 2: -inf at 0, and NaN for negative reals.
  *   dtypes:   floating complex
  *   promote:  floating
  *   autocast: cuda=float32
@@ -47,6 +51,7 @@ POINTWISE(log2, real x) { return mt_log2(x); }
 POINTWISE(log2, cplx z) { return c_scale(c_log(z), REAL(M_LOG2E)); }
 
 /* op log10(Tensor self) -> Tensor
+ *   The logarithm to base 10: -inf at 0, and NaN for negative reals.
  *   dtypes:   floating complex
  *   promote:  floating
  *   autocast: cuda=float32
@@ -66,6 +71,7 @@ POINTWISE(log1p, real x) { return mt_log1p(x); }
 POINTWISE(log1p, cplx z) { return c_log1p(z); }
 
 /* op sqrt(Tensor self) -> Tensor
+ *   The square root, which is NaN for negative reals.
  *   dtypes:  floating complex
  *   promote: floating
  *   d self:  grad / (2 * conj(result))

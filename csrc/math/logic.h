@@ -2,26 +2,31 @@
 #include "math/scalar/complex.h"
 
 /* op logical_not(Tensor self) -> Tensor
+ *   True where an element is zero.
  *   forms: function method inplace out
  *   is:    self == False
  */
 
 /* op logical_and(Tensor self, Tensor other) -> Tensor
+ *   True where both elements are nonzero.
  *   forms: function method inplace out
  *   is:    bitwise_and(to(self, DTYPE_BOOL), to(other, DTYPE_BOOL))
  */
 
 /* op logical_or(Tensor self, Tensor other) -> Tensor
+ *   True where at least one of the elements is nonzero.
  *   forms: function method inplace out
  *   is:    bitwise_or(to(self, DTYPE_BOOL), to(other, DTYPE_BOOL))
  */
 
 /* op logical_xor(Tensor self, Tensor other) -> Tensor
+ *   True where exactly one of the elements is nonzero.
  *   forms: function method inplace out
  *   is:    bitwise_xor(to(self, DTYPE_BOOL), to(other, DTYPE_BOOL))
  */
 
 /* op bitwise_not(Tensor self) -> Tensor
+ *   Flips every bit of integers or bools, as `~` does.
  *   forms:  function method inplace out
  *   dtypes: bool integer
  *   slot:   invert
@@ -31,6 +36,7 @@ POINTWISE(bitwise_not, integer x) { return ~x; }
 POINTWISE(bitwise_not, bool x) { return !x; }
 
 /* op bitwise_and(Operand self, Operand other) -> Tensor
+ *   The bits set in both, of integers or bools, as `&` gives.
  *   dtypes: bool integer
  *   slot:   and
  *   d:      none
@@ -38,6 +44,7 @@ POINTWISE(bitwise_not, bool x) { return !x; }
 POINTWISE(bitwise_and, integer a, integer b) { return a & b; }
 
 /* op bitwise_or(Operand self, Operand other) -> Tensor
+ *   The bits set in either, of integers or bools, as `|` gives.
  *   dtypes: bool integer
  *   slot:   or
  *   d:      none
@@ -45,6 +52,7 @@ POINTWISE(bitwise_and, integer a, integer b) { return a & b; }
 POINTWISE(bitwise_or, integer a, integer b) { return a | b; }
 
 /* op bitwise_xor(Operand self, Operand other) -> Tensor
+ *   The bits set in just one, of integers or bools, as `^` gives.
  *   dtypes: bool integer
  *   slot:   xor
  *   d:      none

@@ -3,6 +3,7 @@
 #include "math/scalar/remainders.h"
 
 /* op floor(Tensor self) -> Tensor
+ *   Rounds toward -inf, and keeps the dtype.
  *   dtypes: integer floating
  *   d self: zeros_like(grad)
  */
@@ -10,6 +11,7 @@ POINTWISE(floor, real x) { return mt_floor(x); }
 POINTWISE(floor, integer x) { return x; }
 
 /* op ceil(Tensor self) -> Tensor
+ *   Rounds toward +inf, and keeps the dtype.
  *   dtypes: integer floating
  *   d self: zeros_like(grad)
  */
@@ -17,6 +19,7 @@ POINTWISE(ceil, real x) { return mt_ceil(x); }
 POINTWISE(ceil, integer x) { return x; }
 
 /* op trunc(Tensor self) -> Tensor
+ *   Rounds toward zero, and keeps the dtype.
  *   alias:  fix
  *   dtypes: integer floating
  *   d self: zeros_like(grad)

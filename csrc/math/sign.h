@@ -2,6 +2,7 @@
 #include "math/scalar/complex.h"
 
 /* op abs(Tensor self) -> Tensor
+ *   The magnitude, which is real for complex elements.
  *   alias:  absolute
  *   dtypes: integer floating complex
  *   result: real
@@ -27,6 +28,7 @@ POINTWISE(sgn, cplx z) {
 }
 
 /* op sign(Tensor self) -> Tensor
+ *   -1, 0 or 1 for each real element. For complex ones, see `sgn`.
  *   forms:  function method inplace out
  *   dtypes: bool integer floating
  *   d self: zeros_like(grad)
@@ -75,6 +77,7 @@ POINTWISE(angle, real x) { return mt_isnan(x) ? x : x < 0 ? REAL(M_PI) : 0; }
 POINTWISE(angle, cplx z) { return c_angle(z); }
 
 /* op complex(Tensor real, Tensor imag) -> Tensor
+ *   Complex numbers from their parts, which have one floating dtype.
  *   forms:  function out
  *   dtypes: floating
  *   result: complex

@@ -113,6 +113,7 @@ POINTWISE(softplus, real x, real beta, real threshold) {
 }
 
 /* op logsigmoid(Tensor self) -> Tensor
+ *   log(sigmoid(x)), which stays finite for large negative elements.
  *   module: nn
  *   dtypes: floating
  *   node:   LogSigmoidBackward0

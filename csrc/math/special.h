@@ -3,6 +3,7 @@
 #include "math/scalar/normal_tail.h"
 
 /* op erf(Tensor self) -> Tensor
+ *   The error function, between -1 and 1.
  *   dtypes:  floating
  *   promote: floating
  *   d self:  M_2_SQRTPI * exp(-self * self) * grad
@@ -18,6 +19,7 @@ POINTWISE(erf, real x) { return mt_erf(x); }
 POINTWISE(erfc, real x) { return mt_erfc(x); }
 
 /* op erfinv(Tensor self) -> Tensor
+ *   The inverse of `erf`: infinite at -1 and 1, and NaN beyond.
  *   forms:    function method inplace out
  *   dtypes:   floating
  *   promote:  floating

@@ -2,6 +2,7 @@
 #include "math/scalar/complex.h"
 
 /* op sin(Tensor self) -> Tensor
+ *   The sine of angles in radians.
  *   dtypes:  floating complex
  *   promote: floating
  *   d self:  grad * conj(cos(self))
@@ -13,6 +14,7 @@ POINTWISE(sin, real x) {
 POINTWISE(sin, cplx z) { return c_swap(c_sinh(c_swap(z))); }
 
 /* op cos(Tensor self) -> Tensor
+ *   The cosine of angles in radians.
  *   dtypes:  floating complex
  *   promote: floating
  *   d self:  -grad * conj(sin(self))
@@ -24,6 +26,7 @@ POINTWISE(cos, real x) {
 POINTWISE(cos, cplx z) { return c_cosh(CPLX(-z.im, z.re)); }
 
 /* op tan(Tensor self) -> Tensor
+ *   The tangent of angles in radians.
  *   dtypes:   floating complex
  *   promote:  floating
  *   autocast: cuda=float32
@@ -36,6 +39,7 @@ POINTWISE(tan, real x) {
 POINTWISE(tan, cplx z) { return c_swap(c_tanh(c_swap(z))); }
 
 /* op asin(Tensor self) -> Tensor
+ *   The inverse sine, from -pi/2 to pi/2. Reals outside [-1, 1] give NaN.
  *   alias:    arcsin
  *   dtypes:   floating complex
  *   promote:  floating
@@ -46,6 +50,7 @@ POINTWISE(asin, real x) { return mt_asin(x); }
 POINTWISE(asin, cplx z) { return c_asin(z); }
 
 /* op acos(Tensor self) -> Tensor
+ *   The inverse cosine, from 0 to pi. Reals outside [-1, 1] give NaN.
  *   alias:    arccos
  *   dtypes:   floating complex
  *   promote:  floating
@@ -56,6 +61,7 @@ POINTWISE(acos, real x) { return mt_acos(x); }
 POINTWISE(acos, cplx z) { return c_acos(z); }
 
 /* op atan(Tensor self) -> Tensor
+ *   The inverse tangent, from -pi/2 to pi/2. For the whole circle, see `atan2`.
  *   alias:   arctan
  *   dtypes:  floating complex
  *   promote: floating
@@ -78,6 +84,7 @@ POINTWISE(atan, cplx z) { return c_swap(c_atanh(c_swap(z))); }
 POINTWISE(atan2, real y, real x) { return mt_atan2(y, x); }
 
 /* op sinh(Tensor self) -> Tensor
+ *   The hyperbolic sine, (exp(x) - exp(-x)) / 2.
  *   dtypes:   floating complex
  *   promote:  floating
  *   autocast: cuda=float32
@@ -87,6 +94,7 @@ POINTWISE(sinh, real x) { return mt_sinh(x); }
 POINTWISE(sinh, cplx z) { return c_sinh(z); }
 
 /* op cosh(Tensor self) -> Tensor
+ *   The hyperbolic cosine, (exp(x) + exp(-x)) / 2.
  *   dtypes:   floating complex
  *   promote:  floating
  *   autocast: cuda=float32
@@ -96,6 +104,7 @@ POINTWISE(cosh, real x) { return mt_cosh(x); }
 POINTWISE(cosh, cplx z) { return c_cosh(z); }
 
 /* op tanh(Tensor self) -> Tensor
+ *   The hyperbolic tangent, between -1 and 1 for reals.
  *   dtypes:  floating complex
  *   promote: floating
  *   d self:  _tanh_backward(grad, conj(result))
@@ -113,6 +122,7 @@ POINTWISE(_tanh_backward, real grad, real y) { return grad * mt_fma(-y, y, REAL(
 POINTWISE(_tanh_backward, cplx grad, cplx y) { return c_mul(grad, c_sub(CPLX(1, 0), c_mul(y, y))); }
 
 /* op asinh(Tensor self) -> Tensor
+ *   The inverse of `sinh`, defined for every real.
  *   alias:   arcsinh
  *   dtypes:  floating complex
  *   promote: floating
@@ -122,6 +132,7 @@ POINTWISE(asinh, real x) { return mt_asinh(x); }
 POINTWISE(asinh, cplx z) { return c_swap(c_asin(c_swap(z))); }
 
 /* op acosh(Tensor self) -> Tensor
+ *   The inverse of `cosh`. Reals below 1 give NaN.
  *   alias:   arccosh
  *   dtypes:  floating complex
  *   promote: floating
@@ -132,6 +143,7 @@ POINTWISE(acosh, real x) { return mt_acosh(x); }
 POINTWISE(acosh, cplx z) { return c_acosh(z); }
 
 /* op atanh(Tensor self) -> Tensor
+ *   The inverse of `tanh`: infinite at -1 and 1, and NaN for reals beyond.
  *   alias:   arctanh
  *   dtypes:  floating complex
  *   promote: floating
@@ -141,11 +153,13 @@ POINTWISE(atanh, real x) { return mt_atanh(x); }
 POINTWISE(atanh, cplx z) { return c_atanh(z); }
 
 /* op deg2rad(Tensor self) -> Tensor
+ *   Degrees as radians: times pi / 180.
  *   forms: function method inplace inplace_function out
  *   is:    real_only("deg2rad", self) * (M_PI / 180)
  */
 
 /* op rad2deg(Tensor self) -> Tensor
+ *   Radians as degrees: times 180 / pi.
  *   forms: function method inplace inplace_function out
  *   is:    real_only("rad2deg", self) * (180 / M_PI)
  */

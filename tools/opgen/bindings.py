@@ -2,13 +2,12 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
 
 from .declarations import Declaration
 from .project import Project
+from .signatures import METHODS, Overload, docstring, properties, public_names
 from .source import c_string
 
-METHODS = "TensorBase"
 _COMPARISONS = ("lt", "le", "eq", "ne", "gt", "ge")
 _UNARY_SLOTS = ("negative", "positive", "absolute", "invert")
 _DUNDERS = {
@@ -23,13 +22,6 @@ _DUNDERS = {
     "positive": "pos",
     "absolute": "abs",
 }
-
-
-@dataclass(frozen=True)
-class Overload:
-    declaration: Declaration
-    in_place: bool
-    takes_out: bool
 
 
 def _named_result(d: Declaration) -> str:
@@ -47,35 +39,6 @@ def is_unary(slot: str) -> bool:
 
 def is_comparison(slot: str) -> bool:
     return slot in _COMPARISONS
-
-
-def public_names(project: Project) -> dict[str, dict[str, list[Overload]]]:
-    """For each namespace, and for the methods, each name's overloads in the order they are tried."""
-    spaces: dict[str, dict[str, list[Overload]]] = defaultdict(lambda: defaultdict(list))
-    for d in project.operators.values():
-        forms = d.forms
-        for name in [d.name, *d.words("alias")]:
-            for module in d.words("module", "mytorch"):
-                if "function" in forms:
-                    spaces[module][name].append(Overload(d, False, "out" in forms))
-                if "inplace_function" in forms:
-                    spaces[module][f"{name}_"].append(Overload(d, True, False))
-            if "method" in forms:
-                spaces[METHODS][name].append(Overload(d, False, False))
-            if "inplace" in forms:
-                spaces[METHODS][f"{name}_"].append(Overload(d, True, False))
-    return spaces
-
-
-def properties(project: Project) -> list[Declaration]:
-    return [d for d in project.declarations if d.kind == "property" or "property" in d.forms]
-
-
-def _docstring(name: str, overloads: list[Overload]) -> str:
-    lines = [f"{name}{o.declaration.signature} -> {o.declaration.returns}" for o in overloads]
-    texts = dict.fromkeys(o.declaration.doc for o in overloads if o.declaration.doc)
-    note = ["This form writes the result over its input."] * overloads[0].in_place
-    return "\n".join(lines) + "\n\n" + "\n".join([*texts, *note])
 
 
 def _overload_row(overload: Overload) -> str:
@@ -100,7 +63,7 @@ def _namespace(space: str, names: dict[str, list[Overload]]) -> str:
             f"    return {caller.format(symbol)}args, count, names);\n}}"
         )
         rows.append(
-            f'    FAST_CALL("{name}", {symbol}_call, {c_string(_docstring(name, overloads))}),\n'
+            f'    FAST_CALL("{name}", {symbol}_call, {c_string(docstring(name, overloads, space == METHODS))}),\n'
         )
     return (
         "\n".join(parts)
@@ -164,8 +127,9 @@ def bindings_file(project: Project) -> str:
         if d.result_names and d.c_name in bound and f"&{_named_result(d)}," not in named:
             named += f"&{_named_result(d)}, "
             fields = "".join(f'{{"{name}", NULL}}, ' for name in d.result_names)
+            doc = c_string(f"The result of `{d.name}`: a tuple ({', '.join(d.result_names)}).")
             parts.append(
-                f'static NamedResult {_named_result(d)} = {{{{"mytorch.return_types.{d.name}", NULL, '
+                f'static NamedResult {_named_result(d)} = {{{{"mytorch.return_types.{d.name}", {doc}, '
                 f"(PyStructSequence_Field[]){{{fields}{{0}}}}, {len(d.result_names)}}}, NULL}};"
             )
     parts.append(f"NamedResult *const named_results[] = {{{named}NULL}};")

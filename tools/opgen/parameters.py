@@ -17,29 +17,27 @@ class Type:
     absent: str  # the C value of None
 
 
-_INT, _FLOAT, _BOOL = "builtins.int", "builtins.float", "builtins.bool"
-_NUMBER = "builtins.complex"
 TYPES = {
     "Tensor": Type("Tensor *", "tensor", "TENSOR", "Tensor", "NULL"),
-    "Operand": Type("Tensor *", "tensor", "OPERAND", f"Tensor | {_NUMBER}", "NULL"),
+    "Operand": Type("Tensor *", "tensor", "OPERAND", "Tensor | Number", "NULL"),
     "Tensor[]": Type("TensorList", "tensors", "TENSORS", "Sequence[Tensor]", "NO_TENSORS"),
     "Tensor?[]": Type(
         "TensorList", "tensors", "OPTIONAL_TENSORS", "Sequence[Tensor | None]", "NO_TENSORS"
     ),
-    "int": Type("int64_t", "integer", "INT", _INT, ""),
-    "int?": Type("OptionalInt", "optional_int", "INT", _INT, "NO_INT"),
-    "bool": Type("bool", "integer", "BOOL", _BOOL, ""),
-    "bool?": Type("OptionalInt", "optional_int", "BOOL", _BOOL, "NO_INT"),
-    "float": Type("double", "real", "FLOAT", _FLOAT, ""),
-    "float?": Type("OptionalFloat", "optional_float", "FLOAT", _FLOAT, "NO_FLOAT"),
-    "int[]": Type("IntList", "ints", "INTS", f"Sequence[{_INT}]", "NO_INTS"),
-    "float[]": Type("FloatList", "floats", "FLOATS", f"Sequence[{_FLOAT}]", "NO_FLOATS"),
-    "Scalar": Type("Scalar", "scalar", "SCALAR", f"{_NUMBER} | Tensor", "NO_SCALAR"),
-    "DType": Type("DType", "dtype", "DTYPE", "_dtype", "DTYPE_NONE"),
-    "Device": Type("Device", "device", "DEVICE", f"_device | builtins.str | {_INT}", "NO_DEVICE"),
-    "MemoryFormat": Type("MemoryFormat", "format", "FORMAT", "_memory_format", "FORMAT_NONE"),
-    "Generator": Type("Generator *", "generator", "GENERATOR", "Any", "NULL"),
-    "str": Type("const char *", "string", "STRING", "builtins.str", "NULL"),
+    "int": Type("int64_t", "integer", "INT", "int", ""),
+    "int?": Type("OptionalInt", "optional_int", "INT", "int", "NO_INT"),
+    "bool": Type("bool", "integer", "BOOL", "bool", ""),
+    "bool?": Type("OptionalInt", "optional_int", "BOOL", "bool", "NO_INT"),
+    "float": Type("double", "real", "FLOAT", "float", ""),
+    "float?": Type("OptionalFloat", "optional_float", "FLOAT", "float", "NO_FLOAT"),
+    "int[]": Type("IntList", "ints", "INTS", "Sequence[int]", "NO_INTS"),
+    "float[]": Type("FloatList", "floats", "FLOATS", "Sequence[float]", "NO_FLOATS"),
+    "Scalar": Type("Scalar", "scalar", "SCALAR", "Number | Tensor", "NO_SCALAR"),
+    "DType": Type("DType", "dtype", "DTYPE", "dtype", "DTYPE_NONE"),
+    "Device": Type("Device", "device", "DEVICE", "device | str | int", "NO_DEVICE"),
+    "MemoryFormat": Type("MemoryFormat", "format", "FORMAT", "memory_format", "FORMAT_NONE"),
+    "Generator": Type("Generator *", "generator", "GENERATOR", "Generator", "NULL"),
+    "str": Type("const char *", "string", "STRING", "str", "NULL"),
     "object": Type("PyObject *", "object", "OBJECT", "Any", "Py_None"),
 }
 _SYNTAX = re.compile(r"(\w+)(\??)(!?)(?:\[(\d*)\](\??))? (\w+)(?:=(.+))?")

@@ -1,74 +1,115 @@
 """Writes the type stubs of mytorch._C. Hand-written types bring theirs in `/* stub` comments."""
 
-import keyword
 import re
 
-from .bindings import METHODS, Overload, dunder, is_comparison, is_unary, properties, public_names
+from .bindings import dunder, is_comparison, is_unary
 from .declarations import Declaration
-from .parameters import Parameter
 from .project import Project
+from .signatures import (
+    METHODS,
+    Argument,
+    Overload,
+    argument_lists,
+    description,
+    properties,
+    public_names,
+    result,
+)
 
 _PREAMBLE = """\
 # mypy: ignore-errors
 import builtins
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, ClassVar, overload
+from typing import Any, ClassVar, NamedTuple, SupportsIndex, overload
 
-from mytorch._C import Size, device as _device, dtype as _dtype, layout as _layout
-from mytorch._C import memory_format as _memory_format
+from numpy.typing import NDArray
+from typing_extensions import Self
+
+from mytorch._C import Generator, Node, Size, device as _device, dtype as _dtype, layout as _layout
+from mytorch._C import _results as return_types, memory_format as _memory_format
 from mytorch._tensor import Tensor
+from mytorch.storage import UntypedStorage
+from mytorch.utils.hooks import RemovableHandle
 
 """
 _STUB = re.compile(r"^/\* stub(?: (\w+))?\n(.*?)^ \*/", re.M | re.S)
-_FACTORY = "layout: _layout | None = ..., requires_grad: builtins.bool = ..., pin_memory: builtins.bool | None = ..."
+_FOREACH = re.compile(r"SAME\(X, (\w+), (\w+)\) |X\((\w+), (BOTH|NEW|IN_PLACE), (\w+), \w+, \w+\) ")
 
 
-def _annotation(text: str) -> str:
-    if text[0] == "(":
-        return "Any"
-    text = text.replace("Tensor[]", "tuple[Tensor, ...]").replace("object", "Any")
-    text = re.sub(r"\b(dtype|device|layout|memory_format)\b", r"_\1", text)
-    return re.sub(r"\b(int|float|bool|complex|str|type)\b", r"builtins.\1", text)
+def _qualified(annotation: str) -> str:
+    """Operators such as `float` and `Tensor.dtype` hide the types of those names."""
+    text = re.sub(r"\bNumber\b", "complex", annotation)
+    text = re.sub(r"(?<!\.)\b(dtype|device|layout|memory_format)\b", r"_\1", text)
+    return re.sub(r"(?<!\.)\b(int|float|bool|complex|str|type)\b", r"builtins.\1", text)
 
 
-def _parameter(p: Parameter) -> str:
-    item = "builtins.float" if p.type.field == "floats" else "builtins.int"
-    annotation = p.type.python + f" | {item}" * bool(p.repeat) + " | None" * p.optional
-    name = "input" if p.name == "self" else p.name + "_" * keyword.iskeyword(p.name)
-    return f"{name}: {annotation}" + " = ..." * (p.default is not None)
-
-
-def _signatures(overload: Overload, method: bool) -> list[str]:
-    d = overload.declaration
-    parameters = [p for p in d.parameters if not (method and p.name == "self")]
-    positional = [p for p in parameters if not p.keyword_only]
-    keywords = [_parameter(p) for p in parameters if p.keyword_only]
-    keywords += ["out: Any = ..."] * overload.takes_out + [_FACTORY] * ("factory" in d.forms)
-    variants = [[*map(_parameter, positional), *["*"] * bool(keywords), *keywords]]
-    if len(positional) == 1 and positional[0].type.field == "ints":
-        variants.append([f"*{positional[0].name}: builtins.int", *keywords])
-    if len(positional) == 1 and positional[0].is_list and not overload.takes_out:
-        variants.append([f"*{positional[0].name}: Tensor", *keywords])
-    return [
-        f"({', '.join(['self'] * method + v)}) -> {_annotation(d.returns)}: ..." for v in variants
+def _function(name: str, arguments: list[str], returns: str, doc: str = "") -> list[str]:
+    body = f'"""{doc}"""' if '"' not in doc and "\\" not in doc else repr(doc)
+    lines = body.splitlines() if doc else ["..."]
+    return [f"def {name}({', '.join(arguments)}) -> {_qualified(returns)}:"] + [
+        f"    {line}" for line in lines
     ]
+
+
+def _typed(a: Argument) -> str:
+    default = "..." if a.default and a.default.endswith(("_format", "inf")) else a.default
+    return str(Argument(a.name, _qualified(a.annotation), default))
 
 
 def _definitions(names: dict[str, list[Overload]], method: bool) -> list[str]:
     lines = []
     for name, overloads in names.items():
-        signatures = [text for o in overloads for text in _signatures(o, method)]
-        for signature in signatures:
-            lines += ["@overload"] * (len(signatures) > 1) + [f"def {name}{signature}"]
+        forms = [(o, arguments) for o in overloads for arguments in argument_lists(o, method)]
+        for o, arguments in forms:
+            returns = result(o.declaration)
+            if method and returns == "Tensor" and name.endswith("_"):
+                returns = "Self"
+            typed = ["self"] * method + [*map(_typed, arguments)]
+            lines += ["@overload"] * (len(forms) > 1)
+            lines += _function(name, typed, returns, description(overloads))
     return lines
+
+
+def _property(d: Declaration) -> list[str]:
+    if "set" in d.keys:
+        return [f"{d.name}: {_qualified(result(d))}", repr(d.doc)]
+    return ["@property", *_function(d.name, ["self"], result(d), d.doc)]
 
 
 def _slot_lines(d: Declaration) -> list[str]:
     lines = []
     for slot in d.words("slot"):
-        other = "" if is_unary(slot) else ", other: Any"
-        prefixes = [""] if is_unary(slot) or is_comparison(slot) else ["", "r", "i"]
-        lines += [f"def __{p}{dunder(slot)}__(self{other}) -> Tensor: ..." for p in prefixes]
+        operand = "Any" if slot in ("eq", "ne") else "Tensor | builtins.complex | NDArray[Any]"
+        arguments = ["self"] if is_unary(slot) else ["self", f"other: {operand}", "/"]
+        lines += _function(f"__{dunder(slot)}__", arguments, "Tensor")
+        if not is_unary(slot) and not is_comparison(slot):
+            lines += _function(f"__r{dunder(slot)}__", arguments, "Tensor")
+            if "inplace" in d.forms:
+                lines += _function(f"__i{dunder(slot)}__", arguments, "Self")
+    return lines
+
+
+def _foreach_functions(project: Project) -> dict[str, list[str]]:
+    """From the table in foreach.c. What follows the first list may be lists, numbers or tensors."""
+    table = next(s.text for s in project.sources if s.path == "bindings/foreach.c")
+    functions = {}
+    for same, same_kind, name, forms, kind in _FOREACH.findall(table.replace("\n", " ")):
+        first = "Sequence[Tensor]" + " | builtins.complex" * (same == "pow")
+        arguments = [f"self: {first}"] + ["*args: Any, **kwargs: Any"] * ("unary" not in (same_kind, kind))
+        doc = f"`{same or name}` for each item of the lists."
+        for suffix, absent in (("", "IN_PLACE"), ("_", "NEW")):
+            if forms != absent:
+                full = f"_foreach_{same or name}{suffix}"
+                returns = "Sequence[Tensor]" if suffix else "tuple[Tensor, ...]"
+                functions[full] = _function(full, arguments, returns, doc)
+    return functions
+
+
+def _results(project: Project) -> list[str]:
+    named = {d.name: d for d in project.operators.values() if d.result_names and "none" not in d.forms}
+    lines = []
+    for name, d in named.items():
+        lines += [f"class {name}(NamedTuple):", *(f"    {field}: Tensor" for field in d.result_names)]
     return lines
 
 
@@ -79,20 +120,28 @@ def stub_files(project: Project) -> dict[str, str]:
     for source in project.sources:
         for owner, text in _STUB.findall(source.text):
             written[owner] += re.sub(r"^ \* ?", "", text, flags=re.M)
-    members = [f"{d.name}: {_annotation(d.returns)}" for d in properties(project)]
-    members += _definitions(spaces.pop(METHODS), method=True)
+    # A method whose result depends on its arguments has a written stub in place of the derived one.
+    derived = {k: v for k, v in spaces.pop(METHODS).items() if f"def {k}(" not in written[METHODS]}
+    members = [line for d in properties(project) for line in _property(d)]
+    members += _definitions(derived, method=True)
     members += [line for d in project.operators.values() for line in _slot_lines(d)]
     members += written[METHODS].splitlines()
     private = _definitions(spaces.pop("_C"), method=False)
-    files = {
-        "_functions" if space == "mytorch" else f"_{space}": _PREAMBLE
-        + "\n".join(_definitions(names, method=False))
+    foreach = _foreach_functions(project)
+    exported = [*spaces["mytorch"], *foreach]
+    modules = {
+        "_functions" if space == "mytorch" else f"_{space}": _definitions(names, method=False)
         for space, names in spaces.items()
     }
+    modules["_functions"] += [line for lines in foreach.values() for line in lines]
+    modules["_functions"].append(f"__all__ = {exported}")
+    modules["_results"] = _results(project)
+    files = {name: _PREAMBLE + "\n".join(lines) for name, lines in modules.items()}
     aliases = "_device = device\n_dtype = dtype\n_layout = layout\n_memory_format = memory_format\n"
     files["__init__"] = "\n".join(
         [
             re.sub(r"from mytorch\._C .*\n", "", _PREAMBLE),
+            "from mytorch._C import _results as return_types",
             *(f"from mytorch._C import {name} as {name}" for name in files),
             written[""] + aliases,
             f"class {METHODS}:",

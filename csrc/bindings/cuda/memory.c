@@ -71,6 +71,7 @@ static bool empty_cache(void) {
 }
 
 /* def empty_host_cache() -> None
+ *   Frees the pinned blocks that no tensor uses.
  *   module: cuda
  */
 static bool empty_host_cache(void) {

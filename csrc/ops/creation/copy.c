@@ -110,6 +110,7 @@ static Tensor *fill_(Tensor *self, Scalar value) {
 }
 
 /* op zero_(Tensor! self) -> Tensor
+ *   Sets every element to 0, and returns this tensor.
  *   forms: function method
  *   is:    fill_(self, 0)
  */

@@ -44,11 +44,13 @@ static Tensor *full(IntList size, Scalar value, DType dtype, Device device) {
 }
 
 /* op zeros(int[] size, *, DType? dtype=None, Device? device=None) -> Tensor
+ *   A new tensor of zeros, in the default floating dtype unless one is given.
  *   forms: function out factory
  *   is:    full(size, 0.0, dtype=dtype, device=device)
  */
 
 /* op ones(int[] size, *, DType? dtype=None, Device? device=None) -> Tensor
+ *   A new tensor of ones, in the default floating dtype unless one is given.
  *   forms: function out factory
  *   is:    full(size, 1.0, dtype=dtype, device=device)
  */
@@ -65,6 +67,7 @@ static Tensor *empty_like(Tensor *self, DType dtype, Device device, MemoryFormat
 
 /* op full_like(Tensor self, Scalar fill_value, *, DType? dtype=None, Device? device=None,
  *              MemoryFormat? memory_format=None) -> Tensor
+ *   A new tensor of one value, with the input's shape and, by default, dtype and device.
  *   forms: function factory
  */
 static Tensor *full_like(Tensor *self, Scalar value, DType dtype, Device device,
@@ -74,12 +77,14 @@ static Tensor *full_like(Tensor *self, Scalar value, DType dtype, Device device,
 
 /* op zeros_like(Tensor self, *, DType? dtype=None, Device? device=None,
  *               MemoryFormat? memory_format=None) -> Tensor
+ *   Zeros in the input's shape and, by default, with its dtype and device.
  *   forms: function factory
  *   is:    full_like(self, 0, dtype=dtype, device=device, memory_format=memory_format)
  */
 
 /* op ones_like(Tensor self, *, DType? dtype=None, Device? device=None,
  *              MemoryFormat? memory_format=None) -> Tensor
+ *   Ones in the input's shape and, by default, with its dtype and device.
  *   forms: function factory
  *   is:    full_like(self, 1, dtype=dtype, device=device, memory_format=memory_format)
  */
@@ -94,6 +99,7 @@ static Tensor *new_empty(Tensor *self, IntList size, DType dtype, Device device)
 
 /* op new_full(Tensor self, int[] size, Scalar fill_value, *, DType? dtype=None,
  *             Device? device=None) -> Tensor
+ *   A new tensor of one value, by default with this one's dtype and device.
  *   forms: method factory
  */
 static Tensor *new_full(Tensor *self, IntList size, Scalar value, DType dtype, Device device) {
@@ -101,17 +107,20 @@ static Tensor *new_full(Tensor *self, IntList size, Scalar value, DType dtype, D
 }
 
 /* op new_zeros(Tensor self, int[] size, *, DType? dtype=None, Device? device=None) -> Tensor
+ *   A new tensor of zeros, by default with this one's dtype and device.
  *   forms: method factory
  *   is:    new_full(self, size, 0, dtype=dtype, device=device)
  */
 
 /* op new_ones(Tensor self, int[] size, *, DType? dtype=None, Device? device=None) -> Tensor
+ *   A new tensor of ones, by default with this one's dtype and device.
  *   forms: method factory
  *   is:    new_full(self, size, 1, dtype=dtype, device=device)
  */
 
 /* op new_empty_strided(Tensor self, int[] size, int[] stride, *, DType? dtype=None,
  *                      Device? device=None) -> Tensor
+ *   As `empty_strided`, by default with this tensor's dtype and device.
  *   forms: method factory
  */
 static Tensor *new_empty_strided(Tensor *self, IntList size, IntList stride, DType dtype,

@@ -41,6 +41,7 @@ static Tensor *gradient_for_number(Tensor *grad, Tensor *self, Tensor *exponent)
 static bool is_number(const Tensor *operand) { return operand->wrapped; }
 
 /* op pow(Operand self, Operand exponent) -> Tensor
+ *   Each base to the power of its exponent. Either may be a number.
  *   forms:      function method inplace out
  *   slot:       power
  *   autocast:   cuda=float32
@@ -61,6 +62,7 @@ static Tensor *power(Tensor *self, Tensor *exponent, Into into) {
 }
 
 /* op square(Tensor self) -> Tensor
+ *   Each element times itself.
  *   forms: function method inplace inplace_function out
  *   is:    self ** 2
  */

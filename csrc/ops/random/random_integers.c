@@ -125,6 +125,7 @@ static Tensor *randint_between(int64_t low, int64_t high, IntList size, Generato
 /* op randint_like.between(Tensor self, int low, int high, *, Generator? generator=None,
  *                         DType? dtype=None, Device? device=None,
  *                         MemoryFormat? memory_format=None) -> Tensor
+ *   Uniform integers from `low` to just below `high`, in the input's shape.
  *   forms: function factory
  */
 static Tensor *randint_like_between(Tensor *self, int64_t low, int64_t high, Generator *generator,

@@ -38,6 +38,7 @@ static Tensor *uniform_(Tensor *self, double from, double to, Generator *generat
 
 /* op rand_like(Tensor self, *, Generator? generator=None, DType? dtype=None, Device? device=None,
  *              MemoryFormat? memory_format=None) -> Tensor
+ *   Uniform numbers in [0, 1), in the input's shape.
  *   forms: function factory
  *   is:    uniform_(empty_like(self, dtype=dtype, device=device, memory_format=memory_format),
  *              generator=generator)
@@ -64,6 +65,7 @@ static Tensor *normal_(Tensor *self, double mean, double std, Generator *generat
 
 /* op randn_like(Tensor self, *, Generator? generator=None, DType? dtype=None, Device? device=None,
  *               MemoryFormat? memory_format=None) -> Tensor
+ *   Normal numbers of mean 0 and variance 1, in the input's shape.
  *   forms: function factory
  *   is:    normal_(empty_like(self, dtype=dtype, device=device, memory_format=memory_format),
  *              generator=generator)

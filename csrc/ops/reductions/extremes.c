@@ -65,6 +65,7 @@ static Tensor *share_with_ties(Tensor *grad, Tensor *self, Tensor *extremes, Opt
 }
 
 /* op aminmax(Tensor self, *, int? dim=None, bool keepdim=False) -> (Tensor min, Tensor max)
+ *   The least and the greatest value, along `dim` or over all. NaN wins in both.
  *   forms:  function method out
  *   d self: share_with_ties(grad_min, self, min, dim) + share_with_ties(grad_max, self, max, dim)
  */

@@ -80,6 +80,7 @@ static Tensor *nanmean(Tensor *self, IntList dim, bool keepdim, DType dtype) {
 }
 
 /* op count_nonzero(Tensor self, int[1]? dim=None) -> Tensor
+ *   How many elements are not zero, along `dim` or over all, as int64.
  *   is: sum(to(self, DTYPE_BOOL), dim)
  */
 

@@ -85,6 +85,7 @@ static Tensor *std(Tensor *self, IntList dim, OptionalInt unbiased, bool keepdim
 }
 
 /* op var_mean.all(Tensor self, bool unbiased) -> Tensor[]
+ *   The results of `var` and of `mean`, in that order.
  *   forms: function
  *   is:    var_mean(self, None, unbiased)
  */
@@ -96,6 +97,7 @@ static Tensor *std(Tensor *self, IntList dim, OptionalInt unbiased, bool keepdim
  */
 
 /* op std_mean.all(Tensor self, bool unbiased) -> Tensor[]
+ *   The results of `std` and of `mean`, in that order.
  *   forms: function
  *   is:    std_mean(self, None, unbiased)
  */

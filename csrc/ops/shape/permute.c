@@ -178,6 +178,7 @@ static Tensor *expand(Tensor *self, IntList size) {
 }
 
 /* op expand_as(Tensor self, Tensor other) -> Tensor
+ *   A view that is broadcast to the shape of `other`.
  *   forms: method
  *   is:    expand(self, other.shape)
  */

@@ -123,11 +123,13 @@ static Tensor *reshape(Tensor *self, IntList size) {
 }
 
 /* op view_as(Tensor self, Tensor other) -> Tensor
+ *   A view in the shape of `other`. It raises if the strides allow none.
  *   forms: method
  *   is:    view(self, other.shape)
  */
 
 /* op reshape_as(Tensor self, Tensor other) -> Tensor
+ *   The elements in the shape of `other`: a view if possible, or else a copy.
  *   forms: method
  *   is:    reshape(self, other.shape)
  */

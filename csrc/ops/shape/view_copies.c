@@ -19,86 +19,103 @@ static Tensor *slice_between(Tensor *self, int64_t dim, OptionalInt start, Optio
 }
 
 /* op alias_copy(Tensor self) -> Tensor
+ *   The same values in memory of their own.
  *   forms: function out
  *   is:    packed(alias(self))
  */
 
 /* op as_strided_copy(Tensor self, int[] size, int[] stride, int? storage_offset=None) -> Tensor
+ *   What `as_strided` gives, in memory of its own.
  *   forms: function out
  *   is:    packed(as_strided(self, size, stride, storage_offset))
  */
 
 /* op detach_copy(Tensor self) -> Tensor
+ *   What `detach` gives, in memory of its own.
  *   forms: function out
  *   is:    packed(detach(self))
  */
 
 /* op diagonal_copy(Tensor self, int offset=0, int dim1=0, int dim2=1) -> Tensor
+ *   What `diagonal` gives, in memory of its own.
  *   forms: function out
  *   is:    packed(diagonal(self, offset, dim1, dim2))
  */
 
 /* op expand_copy(Tensor self, int[] size, *, bool implicit=False) -> Tensor
+ *   What `expand` gives, in memory of its own.
  *   forms: function out
  *   is:    packed(expand(self, size))
  */
 
 /* op narrow_copy(Tensor self, int dim, int start, int length) -> Tensor
+ *   What `narrow` gives, in memory of its own.
  *   forms: function method out
  *   is:    packed(narrow(self, dim, start, length))
  */
 
 /* op permute_copy(Tensor self, int[] dims) -> Tensor
+ *   What `permute` gives, in memory of its own.
  *   forms: function out
  *   is:    packed(permute(self, dims))
  */
 
 /* op select_copy(Tensor self, int dim, int index) -> Tensor
+ *   What `select` gives, in memory of its own.
  *   forms: function out
  *   is:    packed(select(self, dim, index))
  */
 
 /* op slice_copy(Tensor self, int dim=0, int? start=None, int? end=None, int step=1) -> Tensor
+ *   A copy of `start:end:step` along `dim`.
  *   forms: function out
  *   is:    packed(slice_between(self, dim, start, end, step))
  */
 
 /* op squeeze_copy(Tensor self, int[1]? dim=None) -> Tensor
+ *   What `squeeze` gives, in memory of its own.
  *   forms: function out
  *   is:    packed(squeeze(self, dim))
  */
 
 /* op t_copy(Tensor self) -> Tensor
+ *   What `t` gives, in memory of its own.
  *   forms: function out
  *   is:    packed(t(self))
  */
 
 /* op transpose_copy(Tensor self, int dim0, int dim1) -> Tensor
+ *   What `transpose` gives, in memory of its own.
  *   forms: function out
  *   is:    packed(transpose(self, dim0, dim1))
  */
 
 /* op unfold_copy(Tensor self, int dimension, int size, int step) -> Tensor
+ *   What `unfold` gives, in memory of its own.
  *   forms: function out
  *   is:    packed(unfold(self, dimension, size, step))
  */
 
 /* op unsqueeze_copy(Tensor self, int dim) -> Tensor
+ *   What `unsqueeze` gives, in memory of its own.
  *   forms: function out
  *   is:    packed(unsqueeze(self, dim))
  */
 
 /* op view_as_complex_copy(Tensor self) -> Tensor
+ *   What `view_as_complex` gives, in memory of its own.
  *   forms: function out
  *   is:    packed(view_as_complex(self))
  */
 
 /* op view_as_real_copy(Tensor self) -> Tensor
+ *   What `view_as_real` gives, in memory of its own.
  *   forms: function out
  *   is:    packed(view_as_real(self))
  */
 
 /* op view_copy(Tensor self, int[] size) -> Tensor
+ *   What `view` gives, in memory of its own.
  *   forms: function out
  *   is:    packed(reshape(self, size))
  */
@@ -109,16 +126,19 @@ static Tensor *slice_between(Tensor *self, int64_t dim, OptionalInt start, Optio
  */
 
 /* op split_copy(Tensor self, int split_size, int dim=0) -> Tensor[]
+ *   What `split` gives, in memory of its own.
  *   forms: function out
  *   is:    each_packed(split(self, split_size, dim))
  */
 
 /* op split_with_sizes_copy(Tensor self, int[] split_sizes, int dim=0) -> Tensor[]
+ *   What `split_with_sizes` gives, in memory of its own.
  *   forms: function out
  *   is:    each_packed(split_with_sizes(self, split_sizes, dim))
  */
 
 /* op unbind_copy(Tensor self, int dim=0) -> Tensor[]
+ *   What `unbind` gives, in memory of its own.
  *   forms: function out
  *   is:    each_packed(unbind(self, dim))
  */

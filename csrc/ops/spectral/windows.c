@@ -41,6 +41,7 @@ static Tensor *mirrored(Tensor *half, int64_t length, bool periodic, DType dtype
 
 /* op hann_window(int window_length, bool periodic=True, *, DType? dtype=None,
  *                Device? device=None) -> Tensor
+ *   A raised cosine that starts at 0. `periodic` drops the end of a window one longer.
  *   forms: function factory
  *   let x: places("hann_window", window_length, periodic, dtype, device)
  *   is:    mirrored(0.5 + 0.5 * cos(M_PI * x), window_length, periodic, dtype)
@@ -48,6 +49,7 @@ static Tensor *mirrored(Tensor *half, int64_t length, bool periodic, DType dtype
 
 /* op hamming_window(int window_length, bool periodic=True, float alpha=0.54, float beta=0.46, *,
  *                   DType? dtype=None, Device? device=None) -> Tensor
+ *   The window alpha - beta * cos(2 pi n / N), which by default starts at 0.08.
  *   forms: function factory
  *   let x: places("hamming_window", window_length, periodic, dtype, device)
  *   is:    mirrored(alpha + beta * cos(M_PI * x), window_length, periodic, dtype)
@@ -55,6 +57,7 @@ static Tensor *mirrored(Tensor *half, int64_t length, bool periodic, DType dtype
 
 /* op blackman_window(int window_length, bool periodic=True, *, DType? dtype=None,
  *                    Device? device=None) -> Tensor
+ *   A window of three cosine terms, with lower side lobes than `hann_window`.
  *   forms: function factory
  *   let x: places("blackman_window", window_length, periodic, dtype, device)
  *   is:    mirrored(0.42 + 0.5 * cos(M_PI * x) + 0.08 * cos(2 * M_PI * x), window_length,
