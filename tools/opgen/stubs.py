@@ -95,7 +95,9 @@ def _foreach_functions(project: Project) -> dict[str, list[str]]:
     functions = {}
     for same, same_kind, name, forms, kind in _FOREACH.findall(table.replace("\n", " ")):
         first = "Sequence[Tensor]" + " | builtins.complex" * (same == "pow")
-        arguments = [f"self: {first}"] + ["*args: Any, **kwargs: Any"] * ("unary" not in (same_kind, kind))
+        arguments = [f"self: {first}"] + ["*args: Any, **kwargs: Any"] * (
+            "unary" not in (same_kind, kind)
+        )
         doc = f"`{same or name}` for each item of the lists."
         for suffix, absent in (("", "IN_PLACE"), ("_", "NEW")):
             if forms != absent:
@@ -106,10 +108,15 @@ def _foreach_functions(project: Project) -> dict[str, list[str]]:
 
 
 def _results(project: Project) -> list[str]:
-    named = {d.name: d for d in project.operators.values() if d.result_names and "none" not in d.forms}
+    named = {
+        d.name: d for d in project.operators.values() if d.result_names and "none" not in d.forms
+    }
     lines = []
     for name, d in named.items():
-        lines += [f"class {name}(NamedTuple):", *(f"    {field}: Tensor" for field in d.result_names)]
+        lines += [
+            f"class {name}(NamedTuple):",
+            *(f"    {field}: Tensor" for field in d.result_names),
+        ]
     return lines
 
 
