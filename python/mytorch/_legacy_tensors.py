@@ -55,14 +55,19 @@ class tensortype(type):
         )
 
 
+_DOC = "The old way to make a tensor of {}: integers give a shape, and anything else data."
 TENSOR_CLASSES = {
-    f"{name}Tensor": tensortype(f"{name}Tensor", (), {"dtype": dtype, "__module__": "mytorch"})
+    f"{name}Tensor": tensortype(
+        f"{name}Tensor",
+        (),
+        {"dtype": dtype, "__module__": "mytorch", "__doc__": _DOC.format(dtype)},
+    )
     for dtype, name in LEGACY_NAMES.items()
 }
 globals().update(TENSOR_CLASSES)
 _ON_CUDA = {"is_cuda": True, "_place": "cuda", "__module__": "mytorch.cuda"}
 CUDA_TENSOR_CLASSES = {
-    name: tensortype(name, (), {"dtype": cls.dtype, **_ON_CUDA})
+    name: tensortype(name, (), {"dtype": cls.dtype, "__doc__": cls.__doc__, **_ON_CUDA})
     for name, cls in TENSOR_CLASSES.items()
 }
 

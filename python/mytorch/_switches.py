@@ -65,10 +65,12 @@ def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None
 
 
 def are_deterministic_algorithms_enabled() -> bool:
+    """The mode last given to `use_deterministic_algorithms`."""
     return bool(_C._get_switch("deterministic"))
 
 
 def is_deterministic_algorithms_warn_only_enabled() -> bool:
+    """The `warn_only` last given to `use_deterministic_algorithms`."""
     return _warn_only
 
 
@@ -81,6 +83,7 @@ def set_deterministic_debug_mode(debug_mode: int | str) -> None:
 
 
 def get_deterministic_debug_mode() -> int:
+    """0 if determinism is not asked for, 1 to warn without it, and 2 to raise."""
     return (1 if _warn_only else 2) if are_deterministic_algorithms_enabled() else 0
 
 
@@ -97,6 +100,7 @@ def set_float32_matmul_precision(precision: str) -> None:
 
 
 def get_float32_matmul_precision() -> str:
+    """ "highest", "high" or "medium": how much a float32 product may round its inputs."""
     if get_fp32_precision("matmul") != "tf32":
         return "highest"
     return "medium" if _precision == "medium" else "high"

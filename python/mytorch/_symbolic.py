@@ -31,18 +31,22 @@ class SymBool(_Symbolic):
 
 
 def sym_int(a: Any) -> int:
+    """As `int`, which rounds toward zero."""
     return int(a)
 
 
 def sym_float(a: Any) -> float:
+    """As `float`, since sizes here are plain numbers."""
     return float(a)
 
 
 def sym_not(a: Any) -> bool:
+    """As `not`, since conditions here are plain bools."""
     return not a
 
 
 def sym_sqrt(a: float) -> float:
+    """As `math.sqrt`, since sizes here are plain numbers."""
     return math.sqrt(a)
 
 
@@ -61,6 +65,7 @@ def sym_min(a: float, b: float) -> float:
 
 
 def sym_ite(b: bool, t: _T, f: _T) -> _T:
+    """The second argument if the first is true, or else the third."""
     return t if b else f
 
 
@@ -70,6 +75,7 @@ def sym_sum(*args: Any) -> Any:
 
 
 def sym_fresh_size(expr: int) -> int:
+    """The value itself, since nothing is symbolic here."""
     return expr
 
 
@@ -82,4 +88,5 @@ def sym_constrain_range(size: int, *, min: int | None = None, max: int | None = 
 def sym_constrain_range_for_size(
     size: int, *, min: int | None = None, max: int | None = None
 ) -> None:
+    """Checks that a size lies within the bounds."""
     sym_constrain_range(size, min=min or 0, max=max)

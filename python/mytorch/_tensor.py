@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     import mytorch.utils.dlpack
 
 
+def _never(doc: str) -> Any:
+    return property(lambda self: False, doc=doc)
+
+
 class Tensor(_C.TensorBase):
     """An n-dimensional array that can record its history for autograd."""
 
@@ -21,8 +25,12 @@ class Tensor(_C.TensorBase):
     _make_subclass = staticmethod(_C._make_subclass)
 
     # Devices and layouts that mytorch lacks. Libraries ask about them.
-    is_mps = is_xpu = is_xla = is_ipu = is_mtia = is_maia = is_vulkan = property(lambda self: False)
-    is_sparse = is_sparse_csr = is_mkldnn = is_nested = is_quantized = property(lambda self: False)
+    is_mps = is_xpu = is_xla = is_ipu = is_mtia = is_maia = is_vulkan = _never(
+        "False: mytorch has no such device."
+    )
+    is_sparse = is_sparse_csr = is_mkldnn = is_nested = is_quantized = _never(
+        "False for a dense, plain tensor."
+    )
 
     # Python 2's names, which some libraries still call.
     __div__, __rdiv__ = _C.TensorBase.__truediv__, _C.TensorBase.__rtruediv__
@@ -141,6 +149,7 @@ class Tensor(_C.TensorBase):
         return mytorch._legacy_tensors.convert(self, dtype, non_blocking=non_blocking, **options)
 
     def storage(self) -> Any:
+        """Deprecated: `untyped_storage`, seen with this tensor's dtype."""
         warnings.warn("TypedStorage is deprecated: use untyped_storage().", UserWarning, 2)
         return mytorch.TypedStorage(wrap_storage=self.untyped_storage(), dtype=self.dtype)
 
@@ -223,9 +232,11 @@ class Tensor(_C.TensorBase):
     q_per_channel_scales = q_per_channel_zero_points = q_per_channel_axis = int_repr
 
     def dense_dim(self) -> int:
+        """The number of dimensions, since all are dense."""
         return self.ndim
 
     def sparse_dim(self) -> int:
+        """Always 0, since every tensor is dense."""
         return 0
 
     def to_dense(self) -> "Tensor":
@@ -245,6 +256,7 @@ class Tensor(_C.TensorBase):
         return (other if assign else self.copy_(other)).detach()
 
     def is_shared(self) -> bool:
+        """Whether another process can be given this memory without a copy."""
         return self.untyped_storage().is_shared()
 
 

@@ -38,10 +38,12 @@ __all__ = [
 
 
 def is_tensor(obj: Any, /) -> bool:
+    """Whether the object is a Tensor, or of a subclass."""
     return isinstance(obj, Tensor)
 
 
 def is_storage(obj: Any, /) -> bool:
+    """Whether the object is a storage, typed or untyped."""
     return isinstance(obj, (mytorch.UntypedStorage, mytorch.TypedStorage))
 
 
@@ -156,10 +158,12 @@ def set_warn_always(b: bool, /) -> None:
 
 
 def is_warn_always_enabled() -> bool:
+    """The value last given to `set_warn_always`."""
     return _warn_always
 
 
 def is_vulkan_available() -> bool:
+    """False: mytorch has no Vulkan back end."""
     return False
 
 

@@ -54,6 +54,7 @@ def get_dir() -> str:
 
 
 def set_dir(d: str | os.PathLike[str]) -> None:
+    """Sets the folder for downloads, in place of the one that the environment gives."""
     global _hub_dir
     _hub_dir = os.path.expanduser(d)
 

@@ -2,10 +2,12 @@
 
 
 def is_available() -> bool:
+    """False: mytorch has no back end for Apple's GPUs."""
     return False
 
 
 def device_count() -> int:
+    """0: mytorch has no back end for Apple's GPUs."""
     return 0
 
 

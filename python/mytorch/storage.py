@@ -50,6 +50,7 @@ class UntypedStorage(_C.StorageBase):
         return self
 
     def is_shared(self) -> bool:
+        """Whether another process can be given this memory without a copy."""
         return self.is_cuda or self._descriptor() >= 0
 
     def _descriptor(self) -> int:
@@ -69,47 +70,60 @@ class UntypedStorage(_C.StorageBase):
         return _C._tensor_on_storage(self, dtype, 0, (self.nbytes() // dtype.itemsize,))
 
     def size(self) -> int:
+        """The length in bytes."""
         return self.nbytes()
 
     def element_size(self) -> int:
+        """Always 1, since the elements are bytes."""
         return 1
 
     def untyped(self) -> "UntypedStorage":
+        """This storage itself."""
         return self
 
     @property
     def is_cuda(self) -> bool:
+        """Whether the bytes are on a GPU."""
         return self.device.type == "cuda"
 
     def tolist(self) -> list[int]:
+        """The elements as Python numbers."""
         return self._elements().tolist()
 
     def fill_(self, value: int) -> "UntypedStorage":
+        """Sets every element to one value, and returns this storage."""
         self._elements().fill_(value)
         return self
 
     def copy_(self, source: Any, non_blocking: bool = False) -> "UntypedStorage":
+        """Overwrites the contents with those of another storage, and returns this one."""
         if source.nbytes() != self.nbytes():
             raise RuntimeError(f"size does not match: {self.nbytes()} and {source.nbytes()} bytes")
         self._elements().copy_(source.untyped()._elements(), non_blocking)
         return self
 
     def clone(self) -> "UntypedStorage":
+        """A storage of the same contents, on the same device."""
         return UntypedStorage(self.nbytes(), device=self.device).copy_(self)
 
     def to(self, *, device: Any, non_blocking: bool = False) -> "UntypedStorage":
+        """A copy on that device, or this storage if it is there."""
         return self._elements().to(device, non_blocking=non_blocking).untyped_storage()
 
     def cpu(self) -> "UntypedStorage":
+        """A copy in the host's memory, or this storage if it is there."""
         return self.to(device="cpu")
 
     def cuda(self, device: Any = None, non_blocking: bool = False) -> "UntypedStorage":
+        """A copy on a GPU, or this storage if it is there."""
         return self._elements().cuda(device, non_blocking).untyped_storage()
 
     def is_pinned(self) -> bool:
+        """Whether the bytes are page-locked, for fast copies to a GPU."""
         return self._elements().is_pinned()
 
     def pin_memory(self) -> "UntypedStorage":
+        """The same bytes in page-locked memory."""
         return self._elements().pin_memory().untyped_storage()
 
     def __len__(self) -> int:
@@ -176,6 +190,7 @@ class TypedStorage:
         self._untyped_storage = wrap_storage
 
     def untyped(self) -> UntypedStorage:
+        """The same memory, as bytes."""
         return self._untyped_storage
 
     def _elements(self) -> Tensor:
@@ -185,52 +200,67 @@ class TypedStorage:
 
     @property
     def device(self) -> _C.device:
+        """Where the bytes are."""
         return self._untyped_storage.device
 
     def nbytes(self) -> int:
+        """The length in bytes."""
         return self._untyped_storage.nbytes()
 
     def data_ptr(self) -> int:
+        """The address of the first byte."""
         return self._untyped_storage.data_ptr()
 
     def element_size(self) -> int:
+        """The bytes in one element of its dtype."""
         return self.dtype.itemsize
 
     def size(self) -> int:
+        """The length in elements."""
         return self.nbytes() // self.element_size()
 
     def tolist(self) -> list[Any]:
+        """The elements as Python numbers."""
         return self._elements().tolist()
 
     def fill_(self, value: Any) -> "TypedStorage":
+        """Sets every element to one value, and returns this storage."""
         self._elements().fill_(value)
         return self
 
     def clone(self) -> "TypedStorage":
+        """A storage of the same contents, on the same device."""
         return _with_dtype(self._untyped_storage.clone(), self.dtype)
 
     def cpu(self) -> "TypedStorage":
+        """A copy in the host's memory, or this storage if it is there."""
         return _with_dtype(self._untyped_storage.cpu(), self.dtype)
 
     def cuda(self, device: Any = None, non_blocking: bool = False) -> "TypedStorage":
+        """A copy on a GPU, or this storage if it is there."""
         return _with_dtype(self._untyped_storage.cuda(device, non_blocking), self.dtype)
 
     @property
     def is_cuda(self) -> bool:
+        """Whether the bytes are on a GPU."""
         return self._untyped_storage.is_cuda
 
     def copy_(self, source: Any, non_blocking: bool = False) -> "TypedStorage":
+        """Overwrites the contents with those of another storage, and returns this one."""
         self._untyped_storage.copy_(source, non_blocking)
         return self
 
     def is_shared(self) -> bool:
+        """Whether another process can be given this memory without a copy."""
         return self._untyped_storage.is_shared()
 
     def share_memory_(self) -> "TypedStorage":
+        """Moves the bytes to memory that other processes can share."""
         self._untyped_storage.share_memory_()
         return self
 
     def resize_(self, size: int) -> "TypedStorage":
+        """Sets the number of elements, and keeps the leading ones."""
         self._untyped_storage.resize_(size * self.element_size())
         return self
 
@@ -256,7 +286,11 @@ QUANTIZED_NAMES = {_C.qint8: "QInt8", _C.quint8: "QUInt8", _C.qint32: "QInt32"}
 
 # FloatStorage and its kin, by dtype. They are attributes of the mytorch module.
 STORAGE_CLASSES: dict[_C.dtype, type[TypedStorage]] = {
-    dtype: type(f"{name}Storage", (TypedStorage,), {"dtype": dtype, "__module__": "mytorch"})
+    dtype: type(
+        f"{name}Storage",
+        (TypedStorage,),
+        {"dtype": dtype, "__module__": "mytorch", "__doc__": f"A storage of {dtype}."},
+    )
     for dtype, name in (LEGACY_NAMES | QUANTIZED_NAMES).items()
 }
 globals().update({cls.__name__: cls for cls in STORAGE_CLASSES.values()})

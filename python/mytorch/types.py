@@ -30,8 +30,17 @@ _TensorOrTensors: TypeAlias = Tensor | Sequence[Tensor]
 class Storage(Protocol):
     """What typed and untyped storages have in common."""
 
-    def data_ptr(self) -> int: ...
-    def element_size(self) -> int: ...
-    def is_shared(self) -> bool: ...
-    def nbytes(self) -> int: ...
-    def share_memory_(self) -> Any: ...
+    def data_ptr(self) -> int:
+        """The address of the first byte."""
+
+    def element_size(self) -> int:
+        """The bytes in one element."""
+
+    def is_shared(self) -> bool:
+        """Whether another process can be given this memory without a copy."""
+
+    def nbytes(self) -> int:
+        """The length in bytes."""
+
+    def share_memory_(self) -> Any:
+        """Moves the bytes to memory that other processes can share."""

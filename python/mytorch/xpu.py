@@ -2,10 +2,12 @@
 
 
 def is_available() -> bool:
+    """False: mytorch has no back end for Intel's GPUs."""
     return False
 
 
 def device_count() -> int:
+    """0: mytorch has no back end for Intel's GPUs."""
     return 0
 
 

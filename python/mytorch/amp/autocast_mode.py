@@ -14,6 +14,7 @@ _LOW_PRECISION = (mytorch.bfloat16, mytorch.float16)
 
 
 def is_autocast_available(device_type: str) -> bool:
+    """Whether `autocast` accepts this type of device."""
     return mytorch.device(device_type).type != "meta"
 
 

@@ -17,6 +17,8 @@ _SMALLEST_SCALE, _LARGEST_SCALE = 2.0**-126, float.fromhex("0x1.fffffep127")
 
 
 class OptState(Enum):
+    """How far an optimizer has come since the scaler's last `update`."""
+
     READY = 0
     UNSCALED = 1
     STEPPED = 2
@@ -232,12 +234,14 @@ class GradScaler:
         self._per_optimizer_states = defaultdict(_refresh_per_optimizer_state)
 
     def is_enabled(self) -> bool:
+        """Whether it scales. If not, it passes losses and steps through."""
         return self._enabled
 
     def _get_scale_async(self) -> Tensor | None:
         return self._scale
 
     def get_scale(self) -> float:
+        """The present scale, or 1.0 if disabled. Reading it makes a GPU wait."""
         if not self._enabled:
             return 1.0
         return self._init_scale if self._scale is None else self._scale.item()
@@ -252,21 +256,27 @@ class GradScaler:
         )
 
     def get_growth_factor(self) -> float:
+        """What the scale is multiplied by after a run of finite steps."""
         return self._growth_factor
 
     def set_growth_factor(self, new_factor: float) -> None:
+        """Sets what the scale is multiplied by after a run of finite steps."""
         self._growth_factor = new_factor
 
     def get_backoff_factor(self) -> float:
+        """What the scale is multiplied by after a step that overflowed."""
         return self._backoff_factor
 
     def set_backoff_factor(self, new_factor: float) -> None:
+        """Sets what the scale is multiplied by after a step that overflowed."""
         self._backoff_factor = new_factor
 
     def get_growth_interval(self) -> int:
+        """How many finite steps in a row make the scale grow."""
         return self._growth_interval
 
     def set_growth_interval(self, new_interval: int) -> None:
+        """Sets how many finite steps in a row make the scale grow."""
         self._growth_interval = new_interval
 
     def state_dict(self) -> dict[str, Any]:
@@ -281,6 +291,7 @@ class GradScaler:
         }
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Restores the scale and its schedule. A disabled scaler ignores them."""
         if not self._enabled:
             return
         if not state_dict:

@@ -20,6 +20,8 @@ __all__ = [
 
 
 class UnpackedDualTensor(NamedTuple):
+    """A dual tensor's value and its tangent, which is None if it has none."""
+
     primal: Tensor
     tangent: Tensor | None
 

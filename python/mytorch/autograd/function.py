@@ -45,6 +45,7 @@ class BackwardCFunction(_C._FunctionBase, FunctionCtx):
     _forward_cls: Any
 
     def apply(self, *grads: Any) -> Any:
+        """Calls the function's `backward` with this node as its context."""
         owner = self._forward_cls
         if owner.vjp is Function.vjp:
             return owner.backward(self, *grads)

@@ -43,6 +43,7 @@ class _DecoratorContextManager:
     """A context that also decorates functions. Each call enters a fresh `clone()`."""
 
     def clone(self) -> Any:
+        """A new context like this one, for each call of a decorated function."""
         return type(self)()
 
     def __call__(self, function: _F) -> _F:
@@ -94,6 +95,7 @@ class set_grad_enabled(_DecoratorContextManager):
         self.mode = mode
 
     def clone(self) -> "set_grad_enabled":
+        """A new context like this one, for each call of a decorated function."""
         return type(self)(self.mode)
 
     def __call__(self, function: _F) -> _F:
@@ -125,6 +127,7 @@ class inference_mode(_DecoratorContextManager):
         return super().__call__(function)
 
     def clone(self) -> "inference_mode":
+        """A new context like this one, for each call of a decorated function."""
         return type(self)(self.mode)
 
     def __enter__(self) -> None:

@@ -50,16 +50,20 @@ class profile(profiler.profile):
 
     @property
     def function_events(self) -> EventList:
+        """The recorded calls."""
         return self.events()
 
     @property
     def self_cpu_time_total(self) -> float:
+        """The microseconds of all events, each without those nested in it."""
         return self.events().self_cpu_time_total
 
     def total_average(self) -> FunctionEventAvg:
+        """One row that sums all the events."""
         return self.events().total_average()
 
     def table(self, *args: Any, **kwargs: Any) -> str:
+        """The recorded calls as text, a row for each."""
         return self.events().table(*args, **kwargs)
 
     def __str__(self) -> str:

@@ -65,34 +65,42 @@ class SDPBackend(enum.Enum):
 
 
 def enable_math_sdp(enabled: bool) -> None:
+    """Allows or forbids the MATH back end, in the whole process."""
     _C._set_switch("math_attention", int(bool(enabled)))
 
 
 def enable_flash_sdp(enabled: bool) -> None:
+    """Allows or forbids the FLASH_ATTENTION back end, in the whole process."""
     _C._set_switch("flash_attention", int(bool(enabled)))
 
 
 def enable_mem_efficient_sdp(enabled: bool) -> None:
+    """Allows or forbids the EFFICIENT_ATTENTION back end, in the whole process."""
     _C._set_switch("efficient_attention", int(bool(enabled)))
 
 
 def enable_cudnn_sdp(enabled: bool) -> None:
+    """Allows or forbids the CUDNN_ATTENTION back end, in the whole process."""
     _C._set_switch("cudnn_attention", int(bool(enabled)))
 
 
 def math_sdp_enabled() -> bool:
+    """Whether attention may be composed from other operators."""
     return bool(_C._get_switch("math_attention"))
 
 
 def flash_sdp_enabled() -> bool:
+    """Whether attention may use the FLASH_ATTENTION back end."""
     return bool(_C._get_switch("flash_attention"))
 
 
 def mem_efficient_sdp_enabled() -> bool:
+    """Whether attention may use the kernel that works on blocks of queries."""
     return bool(_C._get_switch("efficient_attention"))
 
 
 def cudnn_sdp_enabled() -> bool:
+    """Whether attention may use the CUDNN_ATTENTION back end."""
     return bool(_C._get_switch("cudnn_attention"))
 
 
@@ -148,6 +156,7 @@ def can_use_flash_attention(params: SDPAParams, debug: bool = False) -> bool:
 
 
 def can_use_cudnn_attention(params: SDPAParams, debug: bool = False) -> bool:
+    """Whether cuDNN could take this call of attention."""
     return _meets(_cudnn_needs(params, cudnn_sdp_enabled()), params, debug)
 
 
@@ -161,6 +170,7 @@ def allow_fp16_bf16_reduction_math_sdp(enabled: bool) -> None:
 
 
 def fp16_bf16_reduction_math_sdp_allowed() -> bool:
+    """The value last given to `allow_fp16_bf16_reduction_math_sdp`."""
     return _math_may_reduce
 
 

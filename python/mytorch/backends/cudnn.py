@@ -54,6 +54,7 @@ def version() -> int | None:
 
 
 def is_available() -> bool:
+    """Whether cuDNN can be used in this process."""
     return version() is not None
 
 

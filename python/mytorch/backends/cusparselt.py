@@ -2,8 +2,10 @@
 
 
 def is_available() -> bool:
+    """False: mytorch does not use cuSPARSELt."""
     return False
 
 
 def version() -> int | None:
+    """None: mytorch does not use cuSPARSELt."""
     return None

@@ -2,4 +2,5 @@
 
 
 def is_available() -> bool:
+    """False: mytorch does not use MKL."""
     return False

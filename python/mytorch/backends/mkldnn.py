@@ -33,10 +33,12 @@ _FLAGS = ("enabled", "deterministic", "allow_tf32", "fp32_precision")
 
 
 def is_available() -> bool:
+    """Whether this build has oneDNN."""
     return bool(_C._build_info()["oneDNN"])
 
 
 def is_acl_available() -> bool:
+    """False: mytorch does not use the Arm Compute Library."""
     return False
 
 

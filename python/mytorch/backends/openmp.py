@@ -2,4 +2,5 @@
 
 
 def is_available() -> bool:
+    """True: the CPU kernels share one OpenMP pool."""
     return True

@@ -18,8 +18,10 @@ sys.modules[__name__].__class__ = _OptEinsum
 
 
 def is_available() -> bool:
+    """False: `einsum` does not use that package."""
     return False
 
 
 def get_opt_einsum() -> None:
+    """None: `einsum` does not use that package."""
     return None

@@ -6,14 +6,17 @@ from . import amp
 
 
 def is_available() -> bool:
+    """Always True, for code that serves any device."""
     return True
 
 
 def device_count() -> int:
+    """Always 1, however many cores there are."""
     return 1
 
 
 def current_device() -> str:
+    """Always "cpu"."""
     return "cpu"
 
 

@@ -111,6 +111,7 @@ def init() -> None:
 
 
 def is_initialized() -> bool:
+    """Whether this process has begun to use a GPU. Asking does not begin it."""
     return _cuda.driver_state()[1]
 
 
@@ -119,6 +120,7 @@ def _is_in_bad_fork() -> bool:
 
 
 def current_device() -> int:
+    """The index of the GPU that "cuda" means in this thread."""
     return _cuda.resolve(-1)
 
 
@@ -204,14 +206,17 @@ def _properties(index: int) -> _CudaDeviceProperties:
 
 
 def get_device_properties(device: Any = None) -> _CudaDeviceProperties:
+    """A GPU's name, capability, memory in bytes and other limits."""
     return _properties(_resolve(device))
 
 
 def get_device_name(device: Any = None) -> str:
+    """The product name that the driver reports."""
     return get_device_properties(device).name
 
 
 def get_device_capability(device: Any = None) -> tuple[int, int]:
+    """The compute capability as (major, minor), such as (9, 0)."""
     properties = get_device_properties(device)
     return properties.major, properties.minor
 
@@ -223,14 +228,17 @@ def get_arch_list() -> list[str]:
 
 
 def is_bf16_supported(including_emulation: bool = True) -> bool:
+    """Whether the current GPU can compute in bfloat16."""
     return is_available() and (including_emulation or get_device_capability() >= (8, 0))
 
 
 def is_tf32_supported() -> bool:
+    """Whether the current GPU has TensorFloat-32 products, as from capability 8.0."""
     return is_bf16_supported(including_emulation=False)
 
 
 def can_device_access_peer(device: Any, peer_device: Any) -> bool:
+    """Whether one GPU can address the memory of another."""
     return _cuda.can_access_peer(_resolve(device), _resolve(peer_device))
 
 
@@ -245,4 +253,5 @@ def set_sync_debug_mode(debug_mode: int | str) -> None:
 
 
 def get_sync_debug_mode() -> int:
+    """What happens when an operator waits for a GPU: 0 nothing, 1 a warning, 2 an error."""
     return _cuda.get_sync_debug_mode()

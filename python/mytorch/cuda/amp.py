@@ -16,10 +16,12 @@ grad_scaler = sys.modules[f"{__name__}.grad_scaler"] = sys.modules[__name__]
 
 
 def custom_fwd(fwd: Any = None, *, cast_inputs: mytorch.dtype | None = None) -> Any:
+    """The older spelling of `amp.custom_fwd(device_type="cuda")`."""
     warn_deprecated("cuda", "custom_fwd")
     return amp.custom_fwd(fwd, device_type="cuda", cast_inputs=cast_inputs)
 
 
 def custom_bwd(bwd: Any) -> Any:
+    """The older spelling of `amp.custom_bwd(device_type="cuda")`."""
     warn_deprecated("cuda", "custom_bwd")
     return amp.custom_bwd(bwd, device_type="cuda")

@@ -15,6 +15,7 @@ Pool = tuple[int, int]
 
 
 def is_current_stream_capturing() -> bool:
+    """Whether operators are now going into a CUDA graph instead of running."""
     started = _cuda.driver_state()[0]
     return started and _cuda.is_capturing(_cuda.current_stream(-1))
 
@@ -41,6 +42,7 @@ class CUDAGraph:
         self._pool: Pool | None = None  # known once the capture has succeeded
 
     def capture_begin(self, pool: Pool | None = None, capture_error_mode: str = "global") -> None:
+        """Starts to record the current stream's work instead of running it."""
         if self._graph is not None:
             raise RuntimeError(
                 "This CUDAGraph instance already owns a captured graph. To capture a new graph, "
@@ -50,6 +52,7 @@ class CUDAGraph:
         self._graph = _cuda.begin_capture(self._chosen_pool[1], capture_error_mode)
 
     def capture_end(self) -> None:
+        """Stops recording, so that the graph can be replayed."""
         if self._graph is None or self._pool is not None:
             raise RuntimeError("capture_end() needs a preceding capture_begin()")
         try:
@@ -74,6 +77,7 @@ class CUDAGraph:
         return self._graph
 
     def instantiate(self) -> None:
+        """Prepares the recorded graph for launching, ahead of the first replay."""
         _cuda.instantiate_graph(self._captured("instantiate"))
 
     def replay(self) -> None:
@@ -98,9 +102,11 @@ class CUDAGraph:
         _cuda.dump_graph(self._captured("debug_dump"), os.fspath(debug_path))
 
     def raw_cuda_graph(self) -> int:
+        """The driver's handle of the recorded graph, as an integer."""
         return _cuda.graph_handles(self._captured("raw_cuda_graph"))[0]
 
     def raw_cuda_graph_exec(self) -> int:
+        """The driver's handle of the instantiated graph, as an integer."""
         if handle := _cuda.graph_handles(self._captured("raw_cuda_graph_exec"))[1]:
             return handle
         raise RuntimeError("raw_cuda_graph_exec() needs a preceding instantiate()")

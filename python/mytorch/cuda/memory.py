@@ -42,10 +42,12 @@ def ipc_collect() -> None:
 
 
 def get_allocator_backend() -> str:
+    """The allocator's name. There is only one."""
     return "native"
 
 
 def memory_stats_as_nested_dict(device: Any = None) -> dict[str, Any]:
+    """As `memory_stats`, with a level of dicts for each part of a dotted key."""
     started = _cuda.driver_state()[0]
     return _cuda.memory_statistics(_get_device_index(device)) if started else {}
 
@@ -74,6 +76,7 @@ def memory_allocated(device: Any = None) -> int:
 
 
 def max_memory_allocated(device: Any = None) -> int:
+    """The most bytes that tensors have held at once, since the peaks were reset."""
     return _total(device, "allocated_bytes", "peak")
 
 
@@ -83,6 +86,7 @@ def memory_reserved(device: Any = None) -> int:
 
 
 def max_memory_reserved(device: Any = None) -> int:
+    """The most bytes that the cache has held from the driver, since the peaks were reset."""
     return _total(device, "reserved_bytes", "peak")
 
 
@@ -90,14 +94,17 @@ memory_cached, max_memory_cached = memory_reserved, max_memory_reserved  # their
 
 
 def reset_peak_memory_stats(device: Any = None) -> None:
+    """Lowers every peak to its present value."""
     _cuda.reset_statistics(_get_device_index(device), True)
 
 
 def reset_accumulated_memory_stats(device: Any = None) -> None:
+    """Zeroes the running totals of what was allocated and freed."""
     _cuda.reset_statistics(_get_device_index(device), False)
 
 
 def reset_max_memory_allocated(device: Any = None) -> None:
+    """The older name of `reset_peak_memory_stats`, which resets every peak."""
     warnings.warn("This resets all peaks: call reset_peak_memory_stats.", FutureWarning, 2)
     reset_peak_memory_stats(device)
 
@@ -118,6 +125,7 @@ def set_per_process_memory_fraction(fraction: float, device: Any = None) -> None
 
 
 def get_per_process_memory_fraction(device: Any = None) -> float:
+    """The share of a GPU's memory, from 0 to 1, that this process may take."""
     return _cuda.get_memory_fraction(_get_device_index(device))
 
 

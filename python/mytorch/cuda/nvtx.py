@@ -30,6 +30,7 @@ def range_start(msg: str) -> int:
 
 
 def range_end(range_id: int) -> None:
+    """Closes the range whose number `range_start` returned."""
     _cuda.nvtx_end(range_id)
 
 

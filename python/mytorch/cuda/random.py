@@ -61,18 +61,22 @@ def manual_seed(seed: SupportsInt) -> None:
 
 
 def manual_seed_all(seed: SupportsInt) -> None:
+    """Gives the default generator of every GPU this seed."""
     _C._seed_all_gpus(int(seed))
 
 
 def seed() -> None:
+    """Gives the current GPU's default generator an unpredictable seed."""
     manual_seed(_fresh_seed())
 
 
 def seed_all() -> None:
+    """Gives the default generators of all GPUs an unpredictable seed."""
     manual_seed_all(_fresh_seed())
 
 
 def initial_seed() -> int:
+    """The seed that the current GPU's default generator started from."""
     return _generator("cuda").initial_seed()
 
 
@@ -82,13 +86,16 @@ def get_rng_state(device: Device = "cuda") -> Tensor:
 
 
 def set_rng_state(new_state: Tensor, device: Device = "cuda") -> None:
+    """Moves a GPU's default generator to a state from `get_rng_state`."""
     _generator(device).set_state(new_state.cpu())
 
 
 def get_rng_state_all() -> list[Tensor]:
+    """The state of each GPU's default generator, in the order of their indices."""
     return [get_rng_state(index) for index in range(len(default_generators))]
 
 
 def set_rng_state_all(new_states: Iterable[Tensor]) -> None:
+    """Restores the states from `get_rng_state_all`."""
     for index, state in enumerate(new_states):
         set_rng_state(state, index)

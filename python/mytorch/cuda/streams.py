@@ -44,10 +44,12 @@ class Stream:
 
     @property
     def device(self) -> _C.device:
+        """The GPU that runs its work."""
         return _C.device("cuda", self.device_index)
 
     @property
     def native_handle(self) -> int:
+        """The driver's handle, as an integer."""
         return self.cuda_stream
 
     @staticmethod
@@ -60,9 +62,11 @@ class Stream:
         return _cuda.query_stream(self.stream_id)
 
     def synchronize(self) -> None:
+        """Blocks this thread until the work queued so far has finished."""
         _cuda.wait_for_stream(self.stream_id)
 
     def is_capturing(self) -> bool:
+        """Whether its work is going into a CUDA graph instead of running."""
         return _cuda.is_capturing(self.stream_id)
 
     def wait_event(self, event: "Event") -> None:
@@ -74,6 +78,7 @@ class Stream:
         _cuda.order_streams(self.stream_id, _id_of(stream))
 
     def record_event(self, event: "Event | None" = None) -> "Event":
+        """Marks its present end with an event, a new one by default, and returns that."""
         event = Event() if event is None else event
         event.record(self)
         return event
@@ -111,6 +116,7 @@ class ExternalStream(Stream):
 
 
 def get_stream_from_external(data_ptr: int, device: Any = None) -> Stream:
+    """Wraps the handle of a stream that another library made and still owns."""
     return ExternalStream(data_ptr, device)
 
 
@@ -121,10 +127,12 @@ def _id_of(stream: Stream) -> int:
 
 
 def current_stream(device: Any = None) -> Stream:
+    """Where this thread's operators on that GPU are queued."""
     return Stream.__new__(Stream)._adopt(_cuda.current_stream(_get_device_index(device)))
 
 
 def default_stream(device: Any = None) -> Stream:
+    """The stream that a GPU uses until another is selected."""
     return Stream.__new__(Stream)._adopt(_resolve(device))
 
 
@@ -155,6 +163,7 @@ class StreamContext:
 
 
 def stream(stream: Stream | None) -> StreamContext:
+    """A context that queues operators on this stream. None changes nothing."""
     return StreamContext(stream)
 
 
@@ -177,9 +186,11 @@ class Event:
 
     @property
     def event_id(self) -> int:
+        """The driver's handle, as an integer."""
         return self.cuda_event
 
     def record(self, stream: Stream | None = None) -> None:
+        """Marks the present end of a stream, by default the current one."""
         stream = current_stream() if stream is None else stream
         stream_id = _id_of(stream)
         if self._event is None:
@@ -196,9 +207,11 @@ class Event:
             _cuda.order_after_event(self._event, stream_id, bool(self._external))
 
     def query(self) -> bool:
+        """Whether the recorded work has finished. It does not wait."""
         return self._event is None or _cuda.query_event(self._event)
 
     def synchronize(self) -> None:
+        """Blocks this thread until the recorded work has finished."""
         if self._event is not None:
             _cuda.wait_for_event(self._event)
 

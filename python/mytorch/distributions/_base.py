@@ -2,22 +2,18 @@
 validation, `expand` and repr."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import mytorch
 from mytorch import Size, Tensor
 
+from ._attributes import formula
 from .constraints import is_dependent
 from .utils import _sum_rightmost, broadcast_all, lazy_property, logits_to_probs, probs_to_logits
 
 Shape = Sequence[int]
 Value = Tensor | float
-
-
-def formula(compute: Callable[[Any], Any]) -> Any:
-    """A read-only attribute given by one expression."""
-    return property(compute)
 
 
 def only_one(**choices: Any) -> tuple[str, Any]:
@@ -167,6 +163,7 @@ class Distribution:
         return self._missing("rsample")
 
     def sample_n(self, n: int) -> Tensor:
+        """Deprecated: `sample((n,))`."""
         warnings.warn("`sample_n(n)` is deprecated: use `sample((n,))`", FutureWarning, 2)
         return self.sample(Size((n,)))
 
@@ -187,6 +184,7 @@ class Distribution:
         return self._missing("entropy")
 
     def perplexity(self) -> Tensor:
+        """exp(entropy): the number of equally likely outcomes that is as uncertain."""
         return self.entropy().exp()
 
     def _outcomes(self) -> Tensor:

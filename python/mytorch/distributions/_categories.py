@@ -7,7 +7,8 @@ from mytorch import Tensor
 from mytorch.nn.functional import one_hot
 
 from . import constraints
-from ._base import Chances, Distribution, Shape, formula
+from ._attributes import formula
+from ._base import Chances, Distribution, Shape
 from ._counts import Binomial
 from ._transform import _delegated
 from .utils import broadcast_all

@@ -6,7 +6,8 @@ import mytorch
 from mytorch import Tensor
 
 from . import constraints
-from ._base import Distribution, Shape, formula
+from ._attributes import formula
+from ._base import Distribution, Shape
 from ._categories import Categorical
 from ._transform import ComposeTransform, Transform, _delegated
 from .constraints import _widened

@@ -8,7 +8,8 @@ from mytorch import Tensor, where
 from mytorch.nn.functional import binary_cross_entropy_with_logits, logsigmoid
 
 from . import constraints
-from ._base import Chances, Distribution, ExponentialFamily, Shape, Value, formula
+from ._attributes import formula
+from ._base import Chances, Distribution, ExponentialFamily, Shape, Value
 from ._gamma_family import Gamma
 from .constraints import nonnegative, nonnegative_integer, real, unit_interval
 from .utils import _softplus, broadcast_all, clamp_probs

@@ -5,7 +5,8 @@ import math
 import mytorch
 from mytorch import Tensor, where, xlogy
 
-from ._base import Distribution, ExponentialFamily, Shape, Value, formula
+from ._attributes import formula
+from ._base import Distribution, ExponentialFamily, Shape, Value
 from .constraints import independent, nonnegative, positive, simplex, unit_interval
 from .utils import _log_beta, broadcast_all, euler_constant
 

@@ -6,7 +6,8 @@ import mytorch
 from mytorch import Tensor, where
 
 from . import constraints
-from ._base import Distribution, ExponentialFamily, Shape, Value, formula
+from ._attributes import formula
+from ._base import Distribution, ExponentialFamily, Shape, Value
 from .constraints import positive, real
 from .utils import _log_beta, broadcast_all
 
@@ -208,9 +209,11 @@ class GeneralizedPareto(_LocationScale):
         return self._bent("expm1", -(-p).log1p())
 
     def log_survival_function(self, value: Tensor) -> Tensor:
+        """The logarithm of the probability of a sample above `value`."""
         return -self._bent("log1p", self._standardised(value))
 
     def log_cdf(self, value: Tensor) -> Tensor:
+        """The logarithm of the probability of a sample of at most `value`."""
         return self.cdf(value).log()
 
     def entropy(self) -> Tensor:

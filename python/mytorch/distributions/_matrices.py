@@ -8,7 +8,8 @@ import mytorch
 from mytorch import Tensor, linalg
 
 from . import constraints
-from ._base import Distribution, ExponentialFamily, Shape, Value, formula, only_one
+from ._attributes import formula
+from ._base import Distribution, ExponentialFamily, Shape, Value, only_one
 from ._gamma_family import Beta, Chi2
 from ._location_scale import LOG_2_PI
 from .constraints import independent, positive, positive_definite, real, real_vector

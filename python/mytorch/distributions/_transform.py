@@ -9,6 +9,7 @@ import mytorch
 from mytorch import Size, Tensor
 
 from . import constraints
+from ._attributes import formula
 from .constraints import _part_lengths, _widened
 from .utils import _sum_rightmost
 
@@ -37,6 +38,7 @@ class Transform:
 
     @property
     def event_dim(self) -> int:
+        """How many last dimensions form one value, if both sides agree on it."""
         if self.domain.event_dim != self.codomain.event_dim:
             raise ValueError("Please use either .domain.event_dim or .codomain.event_dim")
         return int(self.domain.event_dim)
@@ -52,6 +54,7 @@ class Transform:
         raise NotImplementedError(f"{type(self).__name__} has no sign")
 
     def with_cache(self, cache_size: int = 1) -> "Transform":
+        """This transform, remembering its latest pair of values (1) or none (0)."""
         if cache_size == self._cache_size:
             return self
         twin = copy.copy(self)
@@ -83,9 +86,11 @@ class Transform:
         raise NotImplementedError(f"{type(self).__name__} has no log_abs_det_jacobian")
 
     def forward_shape(self, shape: Any) -> Any:
+        """The shape of the result for an input of this shape."""
         return shape
 
     def inverse_shape(self, shape: Any) -> Any:
+        """The shape of the input that gives a result of this shape."""
         return shape
 
     def __eq__(self, other: object) -> bool:
@@ -102,7 +107,7 @@ class Transform:
 
 def _delegated(owner: str, name: str) -> Any:
     """A property that reads `name` from the attribute `owner`."""
-    return property(lambda self: getattr(getattr(self, owner), name))
+    return formula(lambda self: getattr(getattr(self, owner), name))
 
 
 class _InverseTransform(Transform):
@@ -162,9 +167,9 @@ class ComposeTransform(Transform):
         end = getattr(self.parts[index], name) if self.parts else constraints.real
         return _widened(end, self._event_dims()[index] - end.event_dim)
 
-    domain = property(lambda self: self._end("domain", 0))
-    codomain = property(lambda self: self._end("codomain", -1))
-    bijective = property(lambda self: all(part.bijective for part in self.parts))
+    domain = formula(lambda self: self._end("domain", 0))
+    codomain = formula(lambda self: self._end("codomain", -1))
+    bijective = formula(lambda self: all(part.bijective for part in self.parts))
 
     @property
     def sign(self) -> Any:
@@ -224,8 +229,8 @@ class IndependentTransform(Transform):
     def _joined(self, end: constraints.Constraint) -> constraints.Constraint:
         return constraints.independent(end, self.reinterpreted_batch_ndims)
 
-    domain = property(lambda self: self._joined(self.base_transform.domain))
-    codomain = property(lambda self: self._joined(self.base_transform.codomain))
+    domain = formula(lambda self: self._joined(self.base_transform.domain))
+    codomain = formula(lambda self: self._joined(self.base_transform.codomain))
 
     def _call(self, x: Tensor) -> Tensor:
         _require_dims(x.shape, self.domain.event_dim)
@@ -260,8 +265,8 @@ class ReshapeTransform(Transform):
     """Gives the last dimensions another shape."""
 
     bijective, _fields = True, ("in_shape", "out_shape")
-    domain = property(lambda self: constraints.independent(constraints.real, len(self.in_shape)))
-    codomain = property(lambda self: constraints.independent(constraints.real, len(self.out_shape)))
+    domain = formula(lambda self: constraints.independent(constraints.real, len(self.in_shape)))
+    codomain = formula(lambda self: constraints.independent(constraints.real, len(self.out_shape)))
 
     def __init__(
         self, in_shape: Sequence[int], out_shape: Sequence[int], cache_size: int = 0
@@ -291,9 +296,9 @@ class _Piecewise(Transform):
     """A transform for each piece of a tensor along `dim`."""
 
     _join: Callable[..., Tensor]
-    bijective = property(lambda self: all(part.bijective for part in self.transforms))
-    domain = property(lambda self: self._joined([part.domain for part in self.transforms]))
-    codomain = property(lambda self: self._joined([part.codomain for part in self.transforms]))
+    bijective = formula(lambda self: all(part.bijective for part in self.transforms))
+    domain = formula(lambda self: self._joined([part.domain for part in self.transforms]))
+    codomain = formula(lambda self: self._joined([part.codomain for part in self.transforms]))
 
     def __init__(self, tseq: Iterable[Transform], dim: int = 0, cache_size: int = 0) -> None:
         super().__init__(cache_size)

@@ -7,7 +7,8 @@ import mytorch
 from mytorch import Tensor, ones_like, where, zeros_like
 
 from . import constraints
-from ._base import Chances, Distribution, Shape, Value, formula
+from ._attributes import formula
+from ._base import Chances, Distribution, Shape, Value
 from ._categories import WEIGHTS, OverCategories
 from ._combinators import TransformedDistribution
 from ._counts import COIN

@@ -6,6 +6,7 @@ from typing import Any
 import mytorch
 from mytorch import Tensor
 
+from ._attributes import Described, formula
 from .utils import _diagonal, _merge_rightmost
 
 _TOLERANCE = 1e-6
@@ -40,8 +41,8 @@ class _Dependent(Constraint):
             raise NotImplementedError(f".{name} cannot be determined statically")
         return self._known[name]
 
-    is_discrete = property(lambda self: self._fact("is_discrete"))
-    event_dim = property(lambda self: self._fact("event_dim"))
+    is_discrete = formula(lambda self: self._fact("is_discrete"))
+    event_dim = formula(lambda self: self._fact("event_dim"))
 
     def __call__(self, **known: Any) -> Any:
         return _Dependent(**(self._known | known))
@@ -50,7 +51,7 @@ class _Dependent(Constraint):
         raise ValueError("Cannot determine validity of dependent constraint")
 
 
-class _DependentProperty(property, _Dependent):
+class _DependentProperty(Described, _Dependent):
     """A property that reads as a dependent constraint on the class."""
 
     def __init__(self, fn: Callable[[Any], Any] | None = None, **known: Any) -> None:
@@ -72,7 +73,7 @@ class _Wrapper(Constraint):
             raise AssertionError(f"expected a Constraint, got {type(base_constraint).__name__}")
         self.base_constraint = base_constraint
 
-    is_discrete = property(lambda self: self.base_constraint.is_discrete)
+    is_discrete = formula(lambda self: self.base_constraint.is_discrete)
 
     def _require_dims(self, value: Tensor) -> None:
         if value.ndim < self.event_dim:
@@ -108,7 +109,7 @@ def _widened(constraint: Constraint, count: int) -> Constraint:
 class MixtureSameFamilyConstraint(_Wrapper):
     """What every component of a mixture supports."""
 
-    event_dim = property(lambda self: self.base_constraint.event_dim)
+    event_dim = formula(lambda self: self.base_constraint.event_dim)
 
     def check(self, value: Tensor) -> Tensor:
         self._require_dims(value)
@@ -165,22 +166,28 @@ class _Between(_Range):
 
 
 class _GreaterThan(_Above):
+    """The reals above a bound."""
+
     _excluded = "lower"
 
 
 class _GreaterThanEq(_Above):
-    pass
+    """The reals from a bound upward."""
 
 
 class _LessThan(_Below):
+    """The reals below a bound."""
+
     _excluded = "upper"
 
 
 class _Interval(_Between):
-    pass
+    """The reals between two bounds, both included."""
 
 
 class _HalfOpenInterval(_Between):
+    """The reals from the lower bound to just below the upper one."""
+
     _excluded = "upper"
 
 
@@ -193,6 +200,8 @@ class _IntegerLessThan(_Below):
 
 
 class _IntegerInterval(_Between):
+    """The whole numbers between two bounds, both included."""
+
     is_discrete = True
 
 
@@ -301,6 +310,8 @@ def _part_lengths(lengths: Sequence[int] | None, count: int) -> list[int]:
 
 
 class _Cat(_Joined):
+    """A constraint for each stretch along `dim`, of the given lengths."""
+
     def __init__(
         self, cseq: Iterable[Constraint], dim: int = 0, lengths: Sequence[int] | None = None
     ) -> None:
@@ -312,6 +323,8 @@ class _Cat(_Joined):
 
 
 class _Stack(_Joined):
+    """A constraint for each index along `dim`."""
+
     @property
     def event_dim(self) -> int:  # type: ignore[override]
         inner = super().event_dim

@@ -8,6 +8,7 @@ from mytorch import Size, Tensor
 from mytorch.nn.functional import logsigmoid, pad, softplus
 
 from . import constraints
+from ._attributes import formula
 from ._transform import (
     CatTransform,
     ComposeTransform,
@@ -173,7 +174,7 @@ class AffineTransform(_Parameterised):
     """y = loc + scale * x, where an event has `event_dim` dimensions."""
 
     _fields = ("loc", "scale", "event_dim")
-    domain = codomain = property(lambda self: _widened(real, self._event_dim))
+    domain = codomain = formula(lambda self: _widened(real, self._event_dim))
 
     def __init__(self, loc: Any, scale: Any, event_dim: int = 0, cache_size: int = 0) -> None:
         super().__init__(cache_size)

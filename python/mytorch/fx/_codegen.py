@@ -38,6 +38,8 @@ _TEMPLATES = {
 
 @dataclass
 class PythonCode:
+    """Generated source, and the globals that it must run with."""
+
     src: str
     globals: dict[str, Any]
 
@@ -48,9 +50,11 @@ class CodeGen:
     _body_transformer: Callable[[list[str]], list[str]] | None = None
 
     def gen_fn_def(self, free_vars: list[str], maybe_return_annotation: str) -> str:
+        """The `def` line of the generated function."""
         return f"def forward({', '.join(['self', *free_vars])}){maybe_return_annotation}:"
 
     def generate_output(self, output_args: Any) -> str:
+        """The `return` statement of the generated function."""
         return f"return {output_args!r}"
 
     def process_inputs(self, *args: Any) -> Any:
@@ -62,6 +66,7 @@ class CodeGen:
         return outputs
 
     def additional_globals(self) -> list[tuple[str, Any]]:
+        """The (name, object) pairs that a subclass's code needs."""
         return []
 
     def generate(self, nodes: list[Node], root: str, verbose: bool) -> PythonCode:
@@ -99,10 +104,12 @@ class PyTreeCodeGen(CodeGen):
         self.names, self.in_spec, self.out_spec = names, in_spec, out_spec
 
     def gen_fn_def(self, free_vars: list[str], maybe_return_annotation: str) -> str:
+        """The `def` line of the generated function."""
         head = super().gen_fn_def(self.names, maybe_return_annotation)
         return f"{head}\n    [{', '.join(free_vars)}] = _fx_flatten({', '.join(self.names)})"
 
     def generate_output(self, output_args: Any) -> str:
+        """The `return` statement of the generated function."""
         return f"return _fx_unflatten({output_args!r})"
 
     def process_inputs(self, *args: Any) -> Any:
@@ -112,6 +119,7 @@ class PyTreeCodeGen(CodeGen):
         return _pytree.tree_unflatten(outputs, self.out_spec)
 
     def additional_globals(self) -> list[tuple[str, Any]]:
+        """The (name, object) pairs that a subclass's code needs."""
         return [("_fx_flatten", self.process_inputs), ("_fx_unflatten", self.process_outputs)]
 
 

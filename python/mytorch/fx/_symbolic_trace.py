@@ -109,6 +109,7 @@ class Tracer(TracerBase):
         return type(m).__module__.startswith(_LIBRARY_LAYERS) and not isinstance(m, nn.Sequential)
 
     def path_of_module(self, mod: nn.Module) -> str:
+        """The dotted name of a submodule within the root."""
         if id(mod) not in self._paths:
             raise NameError(f"module is not installed as a submodule: {type(mod).__name__}")
         return self._paths[id(mod)]
@@ -148,6 +149,7 @@ class Tracer(TracerBase):
         return self.create_node("get_attr", self._paths[id(a)], (), {})
 
     def get_fresh_qualname(self, prefix: str) -> str:
+        """A name with this prefix that the root module does not have yet."""
         names = (f"{prefix}{i}" for i in itertools.count())
         return next(name for name in names if not hasattr(self.root, name))
 

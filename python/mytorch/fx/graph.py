@@ -67,6 +67,7 @@ class Graph:
 
     @property
     def nodes(self) -> _node_list:
+        """The nodes in running order. The graph may be edited during a loop over them."""
         return _node_list(self)
 
     def find_nodes(self, *, op: str, target: Target | None = None, sort: bool = True) -> list[Node]:
@@ -74,6 +75,7 @@ class Graph:
         return [n for n in self.nodes if n.op == op and (target is None or n.target == target)]
 
     def output_node(self) -> Node:
+        """The node that returns the result."""
         for node in reversed(self.nodes):
             if node.op == "output":
                 return node
@@ -88,6 +90,7 @@ class Graph:
         name: str | None = None,
         type_expr: Any = None,
     ) -> Node:
+        """Adds a node of any kind at the insertion point, under a unique name."""
         _check_target(op, target)
         if not isinstance(args, (tuple, type(None))) or not isinstance(kwargs, (dict, type(None))):
             raise TypeError(f"args must be a tuple and kwargs a dict, not {args!r} and {kwargs!r}")
@@ -106,11 +109,13 @@ class Graph:
         return self.create_node("placeholder", name, args, type_expr=type_expr)
 
     def get_attr(self, qualified_name: str, type_expr: Any = None) -> Node:
+        """Adds a node that reads the attribute of this dotted name."""
         return self.create_node("get_attr", qualified_name, type_expr=type_expr)
 
     def call_module(
         self, module_name: str, args: Args = None, kwargs: Kwargs = None, type_expr: Any = None
     ) -> Node:
+        """Adds a node that calls the submodule of this dotted name."""
         return self.create_node("call_module", module_name, args, kwargs, None, type_expr)
 
     def call_method(
@@ -127,9 +132,11 @@ class Graph:
         type_expr: Any = None,
         name: str | None = None,
     ) -> Node:
+        """Adds a node that calls a free function."""
         return self.create_node("call_function", the_function, args, kwargs, name, type_expr)
 
     def output(self, result: Argument, type_expr: Any = None) -> Node:
+        """Adds the node that returns this result."""
         return self.create_node("output", "output", (result,), type_expr=type_expr)
 
     def node_copy(
@@ -154,6 +161,7 @@ class Graph:
         return None
 
     def erase_node(self, to_erase: Node) -> None:
+        """Removes a node. It raises if another still uses it."""
         if to_erase.graph is not self:
             raise RuntimeError(f"Attempting to remove {to_erase} from wrong graph!")
         if to_erase.users:
@@ -223,6 +231,7 @@ class Graph:
         return self._codegen.generate(list(self.nodes), root_module, verbose)
 
     def set_codegen(self, codegen: CodeGen) -> None:
+        """Replaces the object that writes this graph as Python."""
         self._codegen = codegen
 
     def on_generate_code(self, make_transformer: Callable[[Any], Any]) -> contextlib.ExitStack:
@@ -233,12 +242,15 @@ class Graph:
         return undo
 
     def process_inputs(self, *args: Any) -> Any:
+        """Turns a caller's arguments into the values of the placeholders."""
         return self._codegen.process_inputs(*args)
 
     def process_outputs(self, out: Any) -> Any:
+        """Turns the output node's value into what a caller gets."""
         return self._codegen.process_outputs(out)
 
     def print_tabular(self) -> None:
+        """Prints a row for each node: its kind, name, target and arguments."""
         rows = [("opcode", "name", "target", "args", "kwargs")]
         for node in self.nodes:
             target = node.target if isinstance(node.target, str) else qualified_name(node.target)

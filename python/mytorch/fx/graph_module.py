@@ -95,6 +95,7 @@ class GraphModule(Module):
 
     @property
     def graph(self) -> Graph:
+        """The graph. Assigning one recompiles; after editing it, call `recompile`."""
         return self._graph
 
     @graph.setter
@@ -107,9 +108,11 @@ class GraphModule(Module):
 
     @property
     def code(self) -> str:
+        """The source of `forward`, as of the last `recompile`."""
         return self._code
 
     def recompile(self) -> PythonCode:
+        """Writes `forward` again from the graph."""
         code = self._graph.python_code("self")
         filename = f"<fx {hash(code.src) & 0xFFFFFFFFFFFF:x}>"
         namespace = dict(code.globals)
@@ -142,6 +145,7 @@ class GraphModule(Module):
         return True
 
     def delete_all_unused_submodules(self) -> None:
+        """Drops the submodules that no node calls or reads from."""
         used = {f"{n.target}." for n in self.graph.nodes if n.op in ("get_attr", "call_module")}
         for path, _ in list(self.named_modules(remove_duplicate=False))[1:]:
             prefix = f"{path}."

@@ -6,6 +6,7 @@ from mytorch.utils import _pytree
 
 
 def _refuse(self: Any, *args: Any, **kwargs: Any) -> NoReturn:
+    """Raises TypeError: assign a changed copy to the node instead."""
     raise TypeError(
         f"'{type(self).__name__}' object does not support mutation: assign a changed copy to the "
         "node's args or kwargs"
@@ -13,6 +14,8 @@ def _refuse(self: Any, *args: Any, **kwargs: Any) -> NoReturn:
 
 
 class immutable_list(list[Any]):
+    """A list among a node's arguments, which cannot be changed behind the graph's back."""
+
     append = clear = extend = insert = pop = remove = reverse = sort = _refuse
     __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
 
@@ -24,6 +27,8 @@ class immutable_list(list[Any]):
 
 
 class immutable_dict(dict[Any, Any]):
+    """A dict among a node's arguments, which cannot be changed behind the graph's back."""
+
     clear = pop = popitem = setdefault = update = _refuse
     __setitem__ = __delitem__ = __ior__ = _refuse
 

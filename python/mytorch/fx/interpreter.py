@@ -69,9 +69,11 @@ class Interpreter:
             raise
 
     def run_node(self, n: Node) -> Any:
+        """Runs one node, through the method that is named after its kind."""
         return getattr(self, n.op)(n.target, *self.fetch_args_kwargs_from_env(n))
 
     def placeholder(self, target: str, args: Args, kwargs: Kwargs) -> Any:
+        """Gives the next input, or the parameter's default."""
         if target.startswith("*"):
             return {} if target.startswith("**") else tuple(self.args_iter)
         for value in self.args_iter:
@@ -81,30 +83,39 @@ class Interpreter:
         return args[0]
 
     def get_attr(self, target: str, args: Args, kwargs: Kwargs) -> Any:
+        """Gives the attribute that a `get_attr` node names."""
         return self.fetch_attr(target)
 
     def call_function(self, target: Any, args: Args, kwargs: Kwargs) -> Any:
+        """Calls a free function with the node's values."""
         return target(*args, **kwargs)
 
     def call_method(self, target: str, args: Args, kwargs: Kwargs) -> Any:
+        """Calls the method of this name on the first argument."""
         return getattr(args[0], target)(*args[1:], **kwargs)
 
     def call_module(self, target: str, args: Args, kwargs: Kwargs) -> Any:
+        """Calls the submodule of this dotted name."""
         return self.fetch_attr(target)(*args, **kwargs)
 
     def output(self, target: str, args: Args, kwargs: Kwargs) -> Any:
+        """Gives the result of the whole graph."""
         return args[0]
 
     def fetch_attr(self, target: str) -> Any:
+        """The module's attribute of this dotted name."""
         try:
             return fetch(self.module, target)
         except AttributeError as error:
             raise RuntimeError(f"Node referenced nonexistent target {target}") from error
 
     def fetch_args_kwargs_from_env(self, n: Node) -> tuple[Args, Kwargs]:
+        """The node's arguments, with values in place of nodes."""
         return self.map_nodes_to_values(n.args, n), self.map_nodes_to_values(n.kwargs, n)
 
     def map_nodes_to_values(self, args: Argument, n: Node) -> Argument:
+        """The structure with each node replaced by its computed value."""
+
         def value_of(used: Node) -> Any:
             if used not in self.env:
                 raise RuntimeError(f"Node {n} referenced nonexistent value {used}: run lint()")
@@ -148,6 +159,7 @@ class Transformer(Interpreter):
         return self.tracer.create_proxy("call_module", target, args, kwargs)
 
     def transform(self) -> GraphModule:
+        """A new module, whose graph is what the overridden methods record."""
         result = self.run(enable_io_processing=False)
         for old in self.graph.find_nodes(op="output"):
             self.new_graph.output(map_aggregate(result, self.tracer.create_arg), old.type)

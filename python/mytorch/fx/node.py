@@ -91,6 +91,7 @@ class Node:
 
     @property
     def args(self) -> tuple[Argument, ...]:
+        """The positional arguments. Assigning them updates who uses whom."""
         return self._args
 
     @args.setter
@@ -99,6 +100,7 @@ class Node:
 
     @property
     def kwargs(self) -> dict[str, Argument]:
+        """The keyword arguments. Assigning them updates who uses whom."""
         return self._kwargs
 
     @kwargs.setter
@@ -107,14 +109,17 @@ class Node:
 
     @property
     def all_input_nodes(self) -> list[Node]:
+        """The nodes among its arguments, once each."""
         return list(self._input_nodes)
 
     @property
     def next(self) -> Node:
+        """The node that runs after this one."""
         return self._next
 
     @property
     def prev(self) -> Node:
+        """The node that runs before this one."""
         return self._prev
 
     @property
@@ -127,16 +132,19 @@ class Node:
         self.meta["stack_trace"] = trace
 
     def update_arg(self, idx: int, arg: Argument) -> None:
+        """Replaces one positional argument."""
         args = list(self.args)
         args[idx] = arg
         self.args = tuple(args)
 
     def insert_arg(self, idx: int, arg: Argument) -> None:
+        """Puts a positional argument before that index."""
         if not 0 <= idx <= len(self.args):
             raise IndexError(f"insert_arg: index {idx} is not between 0 and {len(self.args)}")
         self.args = (*self.args[:idx], arg, *self.args[idx:])
 
     def update_kwarg(self, key: str, arg: Argument) -> None:
+        """Adds or replaces one keyword argument."""
         self.kwargs = {**self.kwargs, key: arg}
 
     def prepend(self, x: Node) -> None:
@@ -159,6 +167,7 @@ class Node:
         self._prev._next, self._next._prev = self._next, self._prev
 
     def replace_input_with(self, old_input: Node, new_input: Argument) -> None:
+        """Uses another node wherever this one's arguments name the old one."""
         self._set_arguments(
             *map_arg((self.args, self.kwargs), lambda n: new_input if n is old_input else n)
         )

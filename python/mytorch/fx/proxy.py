@@ -46,6 +46,7 @@ class TracerBase:
         name: str | None = None,
         type_expr: Any = None,
     ) -> Node:
+        """Adds a node to the graph. Override it to check or annotate each one."""
         node = self.graph.create_node(kind, target, args, kwargs, name, type_expr)
         if self.record_stack_traces:
             here = os.path.dirname(__file__)
@@ -54,6 +55,7 @@ class TracerBase:
         return node
 
     def proxy(self, node: Node) -> Proxy:
+        """Wraps a node. Override it to trace with a subclass of Proxy."""
         return Proxy(node, self)
 
     def create_proxy(
@@ -66,6 +68,7 @@ class TracerBase:
         type_expr: Any = None,
         proxy_factory_fn: Callable[[Node], Proxy] | None = None,
     ) -> Proxy:
+        """Records one operation, and returns the proxy of its result."""
         args, kwargs = self.create_arg(args), self.create_arg(kwargs)
         node = self.create_node(kind, target, args, kwargs, name, type_expr)
         return (proxy_factory_fn or self.proxy)(node)
@@ -95,18 +98,21 @@ class TracerBase:
         raise NotImplementedError(f"a graph cannot hold an argument of type: {type(a)}")
 
     def to_bool(self, obj: Proxy) -> bool:
+        """Serves `if proxy`. It raises, since a graph has no branches."""
         raise TraceError(
             f"symbolically traced variables cannot be used as inputs to control flow, as {obj} "
             "is here. Fix the input with concrete_args, or move the branch into an fx.wrap function"
         )
 
     def iter(self, obj: Proxy) -> Iterator[Any]:
+        """Serves a loop over a proxy. It raises, since the length is unknown."""
         raise TraceError(
             f"Proxy object cannot be iterated: the length of {obj} is unknown, so it cannot be "
             "looped over, or spread with * or **"
         )
 
     def keys(self, obj: Proxy) -> Any:
+        """Serves `**proxy`, by recording a call of `keys`."""
         return Attribute(obj, "keys")()
 
 
@@ -162,6 +168,7 @@ class Proxy:
         )
 
     def keys(self) -> Any:
+        """Serves `**proxy`, as the tracer decides."""
         return self.tracer.keys(self)
 
     @classmethod
@@ -188,6 +195,7 @@ class Attribute(Proxy):
 
     @property
     def node(self) -> Node:  # type: ignore[override]
+        """The `getattr` node. It is made at first use, as a method call needs none."""
         if self._node is None:
             args = (self.root, self.attr)
             self._node = self.tracer.create_proxy("call_function", getattr, args, {}).node

@@ -16,6 +16,8 @@ Pairs = dict[Node, Any]  # from the pattern's nodes to the graph's, or to consta
 
 
 class Match(NamedTuple):
+    """One place where a pattern was found, with the graph's node for each of its own."""
+
     anchor: Node
     nodes_map: Pairs
 

@@ -44,12 +44,15 @@ class CustomOpDef:
         return fn
 
     def register_fake(self, fn: Kernel, /) -> Kernel:
+        """Gives the function that makes results of the right shapes without data."""
         return _registration.register_fake(self, fn)
 
     def register_autograd(self, backward: Kernel, /, *, setup_context: Any = None) -> None:
+        """Gives the operator a backward, and a `setup_context` to save what that needs."""
         _registration.register_autograd(self, backward, setup_context=setup_context)
 
     def register_autocast(self, device_type: str, cast_inputs: mytorch.dtype) -> None:
+        """Has autocast on this type of device cast the floating inputs to one dtype."""
         _registration.register_autocast(self, device_type, cast_inputs)
 
     def _run_kernel(self, kernel: Kernel, /, *args: Any, **kwargs: Any) -> Any:

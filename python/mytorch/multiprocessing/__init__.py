@@ -27,10 +27,12 @@ __all__ += _standard.__all__
 
 
 def get_all_sharing_strategies() -> set[str]:
+    """The names that `set_sharing_strategy` accepts."""
     return {"file_descriptor", "file_system"}
 
 
 def get_sharing_strategy() -> str:
+    """The name last given to `set_sharing_strategy`, or the default."""
     return "file_system" if _shared_memory.has_common_keeper() else "file_descriptor"
 
 

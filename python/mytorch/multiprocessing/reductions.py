@@ -15,6 +15,7 @@ __all__ = ["ForkingPickler", "init_reductions", "reduce_storage", "reduce_tensor
 
 
 def reduce_tensor(tensor: Tensor) -> Any:
+    """How a tensor is pickled for another process, which then shares its memory."""
     if tensor.requires_grad and not tensor.is_leaf:
         raise RuntimeError(
             "Cowardly refusing to serialize non-leaf tensor which requires_grad: its history "
@@ -33,5 +34,6 @@ def reduce_storage(storage: UntypedStorage) -> tuple[Any, ...]:
 
 
 def init_reductions() -> None:
+    """Makes queues and pipes send tensors through shared memory."""
     ForkingPickler.register(Tensor, reduce_tensor)
     ForkingPickler.register(UntypedStorage, reduce_storage)

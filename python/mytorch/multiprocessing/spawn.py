@@ -107,6 +107,7 @@ class ProcessContext:
         self._tracebacks: dict[int, str] = {}
 
     def pids(self) -> list[int]:
+        """The process ids of the workers, by rank."""
         return [process.pid for process in self.processes]
 
     def join(self, timeout: float | None = None, grace_period: float | None = None) -> bool:

@@ -103,11 +103,13 @@ class UninitializedTensorMixin:
 
     @property
     def shape(self) -> Any:
+        """Raises, since there is no data until the first forward pass."""
         raise RuntimeError(
             f"Can't access the shape of an uninitialized parameter or buffer. {_ADVICE}"
         )
 
     def share_memory_(self) -> Any:
+        """Raises, since there is no data until the first forward pass."""
         raise RuntimeError(f"Can't share memory on an uninitialized parameter or buffer. {_ADVICE}")
 
     def __repr__(self) -> str:

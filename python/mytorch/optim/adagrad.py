@@ -53,6 +53,7 @@ class Adagrad(FusedOptimizer):
         self._states_of(param_group["params"], param_group)
 
     def share_memory(self) -> None:
+        """Moves the sums of squares to memory that other processes can share."""
         for state in self.state.values():
             state["sum"].share_memory_()
 

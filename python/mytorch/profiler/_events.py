@@ -44,10 +44,12 @@ class _Totals:
 
     @property
     def cpu_time(self) -> float:
+        """The mean microseconds of a call, on the host."""
         return self.cpu_time_total / max(self.count, 1)
 
     @property
     def device_time(self) -> float:
+        """The mean microseconds of a call, on the device."""
         return self.device_time_total / max(self.count, 1)
 
     def __repr__(self) -> str:
@@ -116,6 +118,7 @@ class EventList(list[Any]):
 
     @property
     def self_cpu_time_total(self) -> float:
+        """The microseconds of all events, each without those nested in it."""
         return sum(event.self_cpu_time_total for event in self)
 
     def key_averages(
@@ -135,6 +138,7 @@ class EventList(list[Any]):
         return EventList(groups.values())
 
     def total_average(self) -> FunctionEventAvg:
+        """One row that sums all the events."""
         total = FunctionEventAvg("Total")
         for event in self:
             total.add(event)

@@ -22,6 +22,7 @@ Schedule = Callable[[int], ProfilerAction]
 
 
 def supported_activities() -> set[ProfilerActivity]:
+    """The activities that can be recorded here."""
     return {ProfilerActivity.CPU, *[ProfilerActivity.CUDA] * mytorch.cuda.is_available()}
 
 
@@ -144,11 +145,13 @@ class profile:
                 self.on_trace_ready(self)
 
     def start(self) -> None:
+        """Begins profiling, as entering the `with` block does."""
         if self._recorder:
             raise RuntimeError("Profiler is already enabled")
         self._follow_schedule()
 
     def stop(self) -> None:
+        """Ends profiling, as leaving the `with` block does."""
         self._end_step()
         self._save()
 
@@ -169,6 +172,7 @@ class profile:
     def key_averages(
         self, group_by_input_shape: bool = False, group_by_stack_n: int = 0
     ) -> EventList:
+        """The events summed by name. Call `table` on the result to read them."""
         return self.events().key_averages(group_by_input_shape, group_by_stack_n)
 
     def add_metadata(self, key: str, value: str) -> None:
@@ -176,9 +180,11 @@ class profile:
         self._metadata[key] = value
 
     def add_metadata_json(self, key: str, value: str) -> None:
+        """Adds an entry to the exported trace. The value is JSON text."""
         self._metadata[key] = json.loads(value)
 
     def export_chrome_trace(self, path: str | os.PathLike[str]) -> None:
+        """Writes the events as JSON that Perfetto and Chrome can show."""
         self.events().export_chrome_trace(path, self._metadata.items())
 
     def export_stacks(self, path: str, metric: str = "self_cpu_time_total") -> None:

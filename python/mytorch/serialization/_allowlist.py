@@ -63,10 +63,12 @@ def add_safe_globals(safe_globals: Iterable[Any]) -> None:
 
 
 def get_safe_globals() -> list[Any]:
+    """What `add_safe_globals` has allowed, without the built-in list."""
     return list(_added)
 
 
 def clear_safe_globals() -> None:
+    """Forgets what `add_safe_globals` has allowed. The built-in list stays."""
     _added.clear()
 
 

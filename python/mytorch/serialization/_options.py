@@ -8,6 +8,7 @@ _mmap_flags = mmap.MAP_PRIVATE
 
 
 def get_crc32_options() -> bool:
+    """Whether `save` writes a checksum for each record."""
     return _compute_crc32
 
 
@@ -18,6 +19,7 @@ def set_crc32_options(compute_crc32: bool) -> None:
 
 
 def get_default_mmap_options() -> int:
+    """The flags with which `load(mmap=True)` maps a file."""
     return _mmap_flags
 
 

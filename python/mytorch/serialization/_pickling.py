@@ -163,6 +163,7 @@ def read_storage_id(fields: Any) -> StorageId:
 
 
 def default_restore_location(storage: UntypedStorage, location: Any) -> UntypedStorage:
+    """The storage on the device that a location such as "cuda:1" names."""
     if mytorch.device(location).type == "cuda" and not mytorch.cuda.is_available():
         raise RuntimeError(
             f"Attempting to deserialize object on a CUDA device ({location}) but "

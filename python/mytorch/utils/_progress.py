@@ -24,6 +24,7 @@ class Progress:
         self._shown = ""
 
     def update(self, n: float = 1) -> None:
+        """Counts this much more as done."""
         self.n += n
         text = f"{self.n / self.total:.0%}" if self.total else f"{self.n:.0f} {self.unit}"
         if not self.disable and text != self._shown:
@@ -31,13 +32,16 @@ class Progress:
             self._shown = text
 
     def set_description(self, desc: str = "", refresh: bool = True) -> None:
+        """Accepts a label, as tqdm's bars do."""
         self.desc = desc
 
     @staticmethod
     def write(s: str) -> None:
+        """Prints a message on a line of its own."""
         print(s, file=sys.stderr)
 
     def close(self) -> None:
+        """Ends the line of progress."""
         if self._shown:
             print(file=sys.stderr)
         self.disable, self._shown = True, ""

@@ -100,6 +100,7 @@ class FlopCounterMode(Listener):
             self.flop_counts[owner][kernel] += flops
 
     def get_total_flops(self) -> int:
+        """The operations counted in all. A multiply-add is two."""
         return sum(self.flop_counts.get("Global", {}).values())
 
     def get_flop_counts(self) -> dict[str, dict[str, int]]:
@@ -107,6 +108,7 @@ class FlopCounterMode(Listener):
         return {owner: dict(counts) for owner, counts in self.flop_counts.items()}
 
     def get_table(self, depth: int | None = None) -> str:
+        """The counts by module and operator, as text."""
         depth, total = self.depth if depth is None else depth, self.get_total_flops() or 1
         rows = [["Module", "FLOP", "% Total"]]
         for owner in sorted(self.flop_counts, key=lambda name: (name != "Global", name)):

@@ -28,6 +28,7 @@ class RemovableHandle:
         self.extra_dict_ref = tuple(map(weakref.ref, extras))
 
     def remove(self) -> None:
+        """Unregisters the hook. Doing so again is harmless."""
         for reference in (self.hooks_dict_ref, *self.extra_dict_ref):
             if table := reference():
                 table.pop(self.id, None)

@@ -11,6 +11,8 @@ __all__ = ["ShapeProp", "TensorMetadata"]
 
 
 class TensorMetadata(NamedTuple):
+    """What `ShapeProp` notes about a tensor."""
+
     shape: mytorch.Size
     dtype: mytorch.dtype
     requires_grad: bool
@@ -48,4 +50,5 @@ class ShapeProp(Interpreter):
         return result
 
     def propagate(self, *args: Any) -> Any:
+        """Runs the graph, and notes each node's shape and dtype in its `meta`."""
         return self.run(*args)

@@ -55,6 +55,7 @@ class AdaptiveLogSoftmaxWithLoss(Module):
             self.tail.append(Sequential(*layers))
 
     def reset_parameters(self) -> None:
+        """Draws the weights of the head and of every cluster again."""
         for layer in self.modules():
             if isinstance(layer, Linear):
                 layer.reset_parameters()

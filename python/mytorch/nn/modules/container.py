@@ -104,20 +104,24 @@ class Sequential(Module):
         _delete(self, idx)
 
     def append(self: M, module: Module) -> M:
+        """Adds a module at the end, and returns this container."""
         return _append_all(self, [module])
 
     def extend(self: M, sequential: Iterable[Module]) -> M:
+        """Adds the modules at the end, and returns this container."""
         for module in list(sequential):
             self.append(module)
         return self
 
     def insert(self: M, index: int, module: Module) -> M:
+        """Puts a module before that index, and renumbers those after it."""
         if not isinstance(module, Module):
             raise AssertionError(f"module should be of type: {Module}, not {type(module)}")
         _insert(self, index, module)
         return self
 
     def pop(self, key: int | slice) -> Any:
+        """Removes and returns a module or a slice, and renumbers the rest."""
         removed = self[key]
         del self[key]
         return removed
@@ -174,18 +178,22 @@ class ModuleList(Module):
         _delete(self, idx)
 
     def append(self: M, module: Module) -> M:
+        """Adds a module at the end, and returns this container."""
         return _append_all(self, [module])
 
     def extend(self: M, modules: Iterable[Module]) -> M:
+        """Adds the modules at the end, and returns this container."""
         _require_iterable(modules, "ModuleList.extend")
         return _append_all(self, modules)
 
     def insert(self, index: int, module: Module) -> None:
+        """Puts a module before that index, and renumbers those after it."""
         if module is not None and not isinstance(module, Module):
             raise TypeError(f"{type(module).__name__} is not a Module subclass")
         _insert(self, index, module)
 
     def pop(self, key: int | slice) -> Any:
+        """Removes and returns a module or a slice, and renumbers the rest."""
         removed = self[key]
         del self[key]
         return removed
@@ -234,24 +242,30 @@ class ModuleDict(Module):
         del self._modules[key]
 
     def keys(self) -> KeysView[str]:
+        """The keys, in order."""
         return self._modules.keys()
 
     def values(self) -> ValuesView[Module]:
+        """The values, in the order of their keys."""
         return self._modules.values()
 
     def items(self) -> ItemsView[str, Module]:
+        """The (key, value) pairs, in order."""
         return self._modules.items()
 
     def update(self, modules: Any) -> None:
+        """Adds or replaces entries, from a mapping or from pairs."""
         for key, module in _pairs(modules, "ModuleDict"):
             self[key] = module
 
     def pop(self, key: str) -> Module:
+        """Removes the entry of this key, and returns its value."""
         removed = self[key]
         del self[key]
         return removed
 
     def clear(self) -> None:
+        """Removes every entry."""
         self._modules.clear()
 
 
@@ -296,11 +310,13 @@ class ParameterList(Module):
         setattr(self, str(_position(idx, len(self))), _as_parameter(param))
 
     def append(self: M, value: Any) -> M:
+        """Adds a value at the end. A tensor becomes a parameter."""
         setattr(self, str(self._size), _as_parameter(value))
         self._size += 1
         return self
 
     def extend(self: M, values: Iterable[Any]) -> M:
+        """Adds the values at the end. Tensors become parameters."""
         _require_iterable(values, "ParameterList.extend")
         for value in list(values):
             self.append(value)
@@ -359,24 +375,30 @@ class ParameterDict(Module):
         delattr(self, self._key_to_attr(key))
 
     def keys(self) -> KeysView[str]:
+        """The keys, in order."""
         return self._keys.keys()
 
     def values(self) -> Iterator[Any]:
+        """The values, in the order of their keys."""
         return map(self.__getitem__, self)
 
     def items(self) -> Iterator[tuple[str, Any]]:
+        """The (key, value) pairs, in order."""
         return zip(self, self.values())
 
     def get(self, key: str, default: Any = None) -> Any:
+        """The value of this key, or the default."""
         if key in self:
             return self[key]
         return default
 
     def setdefault(self, key: str, default: Any = None) -> Any:
+        """The value of this key, after adding the default if there is none."""
         self[key] = self.get(key, default)
         return self[key]
 
     def update(self, parameters: Any) -> None:
+        """Adds or replaces entries, from a mapping or from pairs."""
         pairs = _pairs(parameters, "ParameterDict")
         if isinstance(parameters, Mapping) and not isinstance(parameters, OrderedDict):
             pairs.sort(key=operator.itemgetter(0))
@@ -384,24 +406,29 @@ class ParameterDict(Module):
             self[key] = value
 
     def pop(self, key: str) -> Any:
+        """Removes the entry of this key, and returns its value."""
         removed = self[key]
         del self[key]
         return removed
 
     def popitem(self) -> tuple[str, Any]:
+        """Removes and returns the last (key, value) pair."""
         if not self._keys:
             raise KeyError("popitem(): dictionary is empty")
         last = next(reversed(self))
         return last, self.pop(last)
 
     def clear(self) -> None:
+        """Removes every entry."""
         while self._keys:
             self.popitem()
 
     def copy(self) -> "ParameterDict":
+        """A new container of the same parameters, which are shared."""
         return ParameterDict(self)
 
     def fromkeys(self, keys: Iterable[str], default: Any = None) -> "ParameterDict":
+        """A new container in which every key has the one value."""
         return ParameterDict(OrderedDict.fromkeys(keys, default))
 
     def __or__(self, other: Any) -> "ParameterDict":

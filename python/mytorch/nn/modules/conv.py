@@ -279,6 +279,7 @@ class _LazyConvXdMixin(LazyModuleMixin):
             setattr(self, name, UninitializedParameter(device=sized.device, dtype=sized.dtype))
 
     def reset_parameters(self: Any) -> None:
+        """Draws the parameters, once the first input has given their shapes."""
         if self.in_channels and not self.has_uninitialized_params():
             _ConvNd.reset_parameters(self)
 

@@ -63,6 +63,7 @@ class Linear(Module):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
+        """Draws the weight and bias uniformly within 1 / sqrt(in_features) of 0."""
         # This slope gives the bias's range. Libraries skip initialisation by patching this call.
         init.kaiming_uniform_(self.weight, a=5**0.5)
         _fill_uniformly(self.bias, self.weight.size(1))
@@ -99,6 +100,7 @@ class LazyLinear(LazyModuleMixin, Linear):
             setattr(self, name, UninitializedParameter(device=device, dtype=dtype))
 
     def reset_parameters(self) -> None:
+        """As for `Linear`, once the first input has given the shapes."""
         if self.in_features and not self.has_uninitialized_params():
             super().reset_parameters()
 
@@ -140,6 +142,7 @@ class Bilinear(Module):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
+        """Draws the weight and bias uniformly within 1 / sqrt(in1_features) of 0."""
         for tensor in (self.weight, self.bias):
             _fill_uniformly(tensor, self.weight.size(1))
 

@@ -57,6 +57,7 @@ class LayerNorm(Module):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
+        """Sets the weight to ones and the bias to zeros, where they exist."""
         _make_identity(self.weight, self.bias)
 
     def forward(self, input: Tensor) -> Tensor:
@@ -88,6 +89,7 @@ class RMSNorm(Module):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
+        """Sets the weight, if there is one, to ones."""
         _make_identity(self.weight)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -127,6 +129,7 @@ class GroupNorm(Module):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
+        """Sets the weight to ones and the bias to zeros, where they exist."""
         _make_identity(self.weight, self.bias)
 
     def forward(self, input: Tensor) -> Tensor:

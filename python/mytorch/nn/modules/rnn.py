@@ -127,6 +127,7 @@ class RNNBase(Module):
         """Has nothing to do: no kernel needs the weights in one block of memory."""
 
     def reset_parameters(self) -> None:
+        """Draws every parameter uniformly within 1 / sqrt(hidden_size) of 0."""
         _draw_parameters(self)
 
     def extra_repr(self) -> str:
@@ -134,6 +135,7 @@ class RNNBase(Module):
         return _describe(self, **usual, dropout=0, bidirectional=False)
 
     def check_input(self, input: Tensor, batch_sizes: Tensor | None) -> None:
+        """Raises unless the input's dimensions and features fit this layer."""
         self._check_input(input, batch_sizes, getattr(self, self._flat_weights_names[0]).dtype)
 
     def _check_input(self, input: Tensor, batch_sizes: Tensor | None, dtype: mytorch.dtype) -> None:
@@ -155,6 +157,7 @@ class RNNBase(Module):
     def get_expected_hidden_size(
         self, input: Tensor, batch_sizes: Tensor | None
     ) -> tuple[int, int, int]:
+        """The shape of the state: (layers * directions, batch, features)."""
         batch = input.size(1 - self.batch_first) if batch_sizes is None else int(batch_sizes[0])
         return len(self._all_weights), batch, self.proj_size or self.hidden_size
 
@@ -164,10 +167,12 @@ class RNNBase(Module):
         expected_hidden_size: tuple[int, int, int],
         msg: str = "Expected hidden size {}, got {}",
     ) -> None:
+        """Raises unless the state has the expected shape."""
         if hx.shape != expected_hidden_size:
             raise RuntimeError(msg.format(expected_hidden_size, list(hx.shape)))
 
     def check_forward_args(self, input: Tensor, hidden: Any, batch_sizes: Tensor | None) -> None:
+        """Raises unless the input and the state fit this layer and each other."""
         self.check_input(input, batch_sizes)
         self._check_states(input, hidden if self.mode == "LSTM" else [hidden], batch_sizes)
 
@@ -285,6 +290,7 @@ class LSTM(RNNBase):
     def get_expected_cell_size(
         self, input: Tensor, batch_sizes: Tensor | None
     ) -> tuple[int, int, int]:
+        """The shape of the cell state: (layers * directions, batch, hidden_size)."""
         return self._state_shapes(input, batch_sizes)[1]
 
     def forward(
@@ -318,6 +324,7 @@ class RNNCellBase(Module):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
+        """Draws every parameter uniformly within 1 / sqrt(hidden_size) of 0."""
         _draw_parameters(self)
 
     def extra_repr(self) -> str:

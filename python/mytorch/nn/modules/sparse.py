@@ -101,6 +101,7 @@ class Embedding(Module):
         return cls(count, width, *options, _weight=embeddings, _freeze=freeze)
 
     def reset_parameters(self) -> None:
+        """Draws the table from a standard normal, and zeroes the padding row."""
         _reset_table(self)
 
     def forward(self, input: Tensor) -> Tensor:
@@ -157,6 +158,7 @@ class EmbeddingBag(Module):
         return layer
 
     def reset_parameters(self) -> None:
+        """Draws the table from a standard normal, and zeroes the padding row."""
         _reset_table(self)
 
     def forward(

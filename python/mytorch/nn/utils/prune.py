@@ -78,6 +78,7 @@ class BasePruningMethod(ABC):
         """`default_mask` with more zeros, chosen by the importance scores `t`."""
 
     def apply_mask(self, module: Module) -> Tensor:
+        """The original parameter times its mask."""
         values, mask = (getattr(module, self._tensor_name + end) for end in ("_orig", "_mask"))
         return mask.to(values.dtype) * values
 
@@ -124,6 +125,7 @@ class BasePruningMethod(ABC):
         return t * self.compute_mask(_scores_for(t, importance_scores), default_mask=start)
 
     def remove(self, module: Module) -> None:
+        """Makes the pruned values the parameter for good, and drops the mask."""
         name = self._tensor_name
         parameter = getattr(module, name + "_orig")
         parameter.data = self.apply_mask(module).data
@@ -143,6 +145,7 @@ class PruningContainer(BasePruningMethod):
             self.add_pruning_method(method)
 
     def add_pruning_method(self, method: BasePruningMethod) -> None:
+        """Appends a method, which must prune the same tensor as the others."""
         if not isinstance(method, BasePruningMethod):
             raise TypeError(f"{type(method)} is not a BasePruningMethod subclass")
         if method._tensor_name != self._tensor_name:

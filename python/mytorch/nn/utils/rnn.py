@@ -20,6 +20,8 @@ __all__ = [
 
 
 class PackedSequence_(NamedTuple):
+    """The fields of a `PackedSequence`."""
+
     data: Tensor
     batch_sizes: Tensor
     sorted_indices: Tensor | None
@@ -27,7 +29,11 @@ class PackedSequence_(NamedTuple):
 
 
 def _conversion(dtype: mytorch.dtype) -> Any:
-    return lambda self: self.to(dtype=dtype)
+    def convert(self: "PackedSequence") -> Any:
+        return self.to(dtype=dtype)
+
+    convert.__doc__ = f"The same sequences with their data as {dtype}."
+    return convert
 
 
 class PackedSequence(PackedSequence_):
@@ -69,19 +75,24 @@ class PackedSequence(PackedSequence_):
         return self._with(data, lambda order: order.to(data.device, **manner))
 
     def cuda(self, device: Any = None, *args: Any, **kwargs: Any) -> "PackedSequence":
+        """The same sequences with their data on a GPU. `batch_sizes` stays on the CPU."""
         return self.to("cuda" if device is None else device, *args, **kwargs)
 
     def cpu(self, *args: Any, **kwargs: Any) -> "PackedSequence":
+        """The same sequences with their data in the host's memory."""
         return self.to("cpu", *args, **kwargs)
 
     def pin_memory(self) -> "PackedSequence":
+        """The same sequences in page-locked memory, for fast copies to a GPU."""
         return self._with(self.data.pin_memory(), Tensor.pin_memory)
 
     def is_pinned(self) -> bool:
+        """Whether the data is page-locked."""
         return self.data.is_pinned()
 
     @property
     def is_cuda(self) -> bool:
+        """Whether the data is on a GPU."""
         return self.data.is_cuda
 
     double, float, half = map(_conversion, (mytorch.float64, mytorch.float32, mytorch.float16))
@@ -90,6 +101,7 @@ class PackedSequence(PackedSequence_):
 
 
 def invert_permutation(permutation: Tensor | None) -> Tensor | None:
+    """The indices that undo this order, or None for None."""
     return None if permutation is None else permutation.argsort()
 
 
@@ -175,11 +187,13 @@ def pad_packed_sequence(
 
 
 def pack_sequence(sequences: Sequence[Tensor], enforce_sorted: bool = True) -> PackedSequence:
+    """Packs a list of sequences. The longest come first, unless `enforce_sorted` is off."""
     lengths = [len(item) for item in sequences]
     return pack_padded_sequence(pad_sequence(sequences), lengths, False, enforce_sorted)
 
 
 def unpack_sequence(packed_sequences: PackedSequence) -> list[Tensor]:
+    """The list of sequences, in their original order."""
     return unpad_sequence(*pad_packed_sequence(packed_sequences))
 
 

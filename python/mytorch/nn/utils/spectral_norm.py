@@ -28,6 +28,7 @@ class SpectralNorm:
         self.n_power_iterations = _norms.check_iterations(n_power_iterations)
 
     def compute_weight(self, module: Module, do_power_iteration: bool) -> Tensor:
+        """The original weight over an estimate of its largest singular value."""
         weight, left, right = (getattr(module, self.name + end) for end in _SUFFIXES)
         matrix = _norms.as_matrix(weight, self.dim)
         with mytorch.no_grad():
@@ -43,6 +44,7 @@ class SpectralNorm:
     def apply(
         module: Module, name: str, n_power_iterations: int, dim: int, eps: float
     ) -> "SpectralNorm":
+        """Splits the weight into `_orig`, `_u` and `_v`, and installs the hook."""
         if _norms.find_hook(module, SpectralNorm, name) is not None:
             raise RuntimeError(
                 f"Cannot register two spectral_norm hooks on the same parameter {name}"
@@ -63,6 +65,7 @@ class SpectralNorm:
         return hook
 
     def remove(self, module: Module) -> None:
+        """Makes the normalised weight a plain parameter again."""
         setattr(module, self.name, Parameter(self.compute_weight(module, False)))
         for end in _SUFFIXES:
             delattr(module, self.name + end)

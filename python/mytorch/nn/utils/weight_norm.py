@@ -19,6 +19,7 @@ class WeightNorm:
         self.name, self.dim = name, -1 if dim is None else dim
 
     def compute_weight(self, module: Module) -> Tensor:
+        """g * v / norm(v)."""
         direction, magnitude = (getattr(module, self.name + end) for end in ("_v", "_g"))
         return _norms.with_magnitude(direction, magnitude, self.dim)
 
@@ -27,6 +28,7 @@ class WeightNorm:
 
     @staticmethod
     def apply(module: Module, name: str, dim: int | None) -> "WeightNorm":
+        """Splits the weight into a length `_g` and a direction `_v`, and installs the hook."""
         if _norms.find_hook(module, WeightNorm, name) is not None:
             raise RuntimeError(
                 f"Cannot register two weight_norm hooks on the same parameter {name}"
@@ -42,6 +44,7 @@ class WeightNorm:
         return hook
 
     def remove(self, module: Module) -> None:
+        """Makes the present weight a plain parameter again."""
         setattr(module, self.name, Parameter(self.compute_weight(module)))
         for end in ("_g", "_v"):
             delattr(module, self.name + end)

@@ -159,6 +159,7 @@ class LRScheduler:
         return state
 
     def load_state_dict(self, state_dict: State) -> None:
+        """Continues from where `state_dict` was taken. Load the optimizer's state too."""
         vars(self).update(state_dict)
 
 

@@ -58,6 +58,7 @@ def _number(value: Any) -> float:
 def scalar(
     name: str, tensor: Any, *, new_style: bool = False, double_precision: bool = False
 ) -> Summary:
+    """The summary of one number."""
     if not new_style:
         return _summary(name, simple_value=_number(tensor))
     value = np.array(_number(tensor), np.float64 if double_precision else np.float32)
@@ -65,10 +66,12 @@ def scalar(
 
 
 def tensor_proto(tag: str, tensor: Any) -> Summary:
+    """The summary of a whole tensor."""
     return _summary(tag, tensor=_tensor(as_array(tensor)), metadata=_plugin("tensor"))
 
 
 def text(tag: str, text: str) -> Summary:
+    """The summary of text, which is shown as Markdown."""
     shape = {"dim": [{"size": 1}]}
     value = {"dtype": "DT_STRING", "string_val": [text.encode()], "tensor_shape": shape}
     return _summary(f"{tag}/text_summary", tensor=value, metadata=_plugin("text"))
@@ -126,6 +129,7 @@ def image_boxes(
     dataformats: str = "CHW",
     labels: Sequence[str] | None = None,
 ) -> Summary:
+    """The summary of an image with boxes drawn on it."""
     array = _media.tiled(_media.pixels(tensor_image, dataformats, "NHWC"), 8)
     picture = _media.picture(array, rescale, as_array(tensor_boxes).reshape(-1, 4), labels)
     return _image(tag, array, _media.encoded(picture))
@@ -141,6 +145,7 @@ def video(tag: str, tensor: Any, fps: float = 4) -> Summary:
 
 
 def audio(tag: str, tensor: Any, sample_rate: int = 44100) -> Summary:
+    """The summary of a mono sound, whose samples lie between -1 and 1."""
     samples = np.atleast_1d(as_array(tensor).squeeze())
     if samples.ndim != 1:
         raise AssertionError(f"a sound should be 1 dimensional, but the shape is {samples.shape}")
@@ -159,6 +164,7 @@ def pr_curve_raw(
     recall: Any,
     num_thresholds: int = 127,
 ) -> Summary:
+    """The summary of precision against recall, from counts at each threshold."""
     rows = np.stack([as_array(row) for row in (tp, fp, tn, fn, precision, recall)])
     content = PrCurvePluginData(num_thresholds=min(num_thresholds, _MOST_PR_THRESHOLDS))
     return _summary(
@@ -206,6 +212,7 @@ def custom_scalars(layout: dict[str, dict[str, Any]]) -> Summary:
 
 
 def mesh(tag: str, vertices: Any, colors: Any, faces: Any, config_dict: Any) -> Summary:
+    """The summary of points in 3D, with colours and triangles if given."""
     given = {"VERTEX": vertices, "FACE": faces, "COLOR": colors}
     arrays = {part: as_array(value) for part, value in given.items() if value is not None}
     parts = mesh_metadata.get_components_bitmask(

@@ -38,21 +38,26 @@ class FileWriter:
         self.event_writer = EventFileWriter(*self._settings)
 
     def get_logdir(self) -> str:
+        """The folder of the event files."""
         return self._settings[0]
 
     def add_event(self, event: Event, step: Step = None, walltime: Time = None) -> None:
+        """Writes an event, with its step and time."""
         event.wall_time = time.time() if walltime is None else walltime
         if step is not None:
             event.step = int(step)
         self.event_writer.add_event(event)
 
     def add_summary(self, summary: Any, global_step: Step = None, walltime: Time = None) -> None:
+        """Writes a summary as an event."""
         self.add_event(Event(summary=summary), global_step, walltime)
 
     def flush(self) -> None:
+        """Writes what is pending to disk."""
         self.event_writer.flush()
 
     def close(self) -> None:
+        """Writes what is pending, and closes the files."""
         self.event_writer.close()
 
     def reopen(self) -> None:
@@ -106,6 +111,7 @@ class SummaryWriter:
         self._get_file_writer().add_summary(value, step, walltime)
 
     def get_logdir(self) -> Any:
+        """The folder of the event files."""
         return self.log_dir
 
     def add_scalar(
@@ -117,6 +123,7 @@ class SummaryWriter:
         new_style: bool = False,
         double_precision: bool = False,
     ) -> None:
+        """Logs one number at a step. Slashes in the tag group the charts."""
         value = summary.scalar(
             tag, scalar_value, new_style=new_style, double_precision=double_precision
         )
@@ -139,11 +146,13 @@ class SummaryWriter:
     def add_tensor(
         self, tag: str, tensor: Any, global_step: Step = None, walltime: Time = None
     ) -> None:
+        """Logs a whole tensor at a step."""
         self._add(summary.tensor_proto(tag, tensor), global_step, walltime)
 
     def add_text(
         self, tag: str, text_string: str, global_step: Step = None, walltime: Time = None
     ) -> None:
+        """Logs text, which is shown as Markdown."""
         self._add(summary.text(tag, text_string), global_step, walltime)
 
     def add_histogram(
@@ -172,6 +181,7 @@ class SummaryWriter:
         global_step: Step = None,
         walltime: Time = None,
     ) -> None:
+        """Logs a histogram whose buckets are counted already."""
         figures = min, max, num, sum, sum_squares, bucket_limits, bucket_counts
         self._add(summary.histogram_raw(tag, *figures), global_step, walltime)
 
@@ -194,6 +204,7 @@ class SummaryWriter:
         walltime: Time = None,
         dataformats: str = "NCHW",
     ) -> None:
+        """Logs a batch of images as one grid."""
         self.add_image(tag, img_tensor, global_step, walltime, dataformats)
 
     def add_image_with_boxes(
@@ -233,6 +244,7 @@ class SummaryWriter:
         fps: float = 4,
         walltime: Time = None,
     ) -> None:
+        """Logs a batch of clips, of shape (batch, frames, channels, height, width)."""
         self._add(summary.video(tag, vid_tensor, fps), global_step, walltime)
 
     def add_audio(
@@ -243,6 +255,7 @@ class SummaryWriter:
         sample_rate: int = 44100,
         walltime: Time = None,
     ) -> None:
+        """Logs a mono sound, whose samples lie between -1 and 1."""
         self._add(summary.audio(tag, snd_tensor, sample_rate), global_step, walltime)
 
     def add_mesh(
@@ -255,6 +268,7 @@ class SummaryWriter:
         global_step: Step = None,
         walltime: Time = None,
     ) -> None:
+        """Logs points in 3D, with colours and triangles if given."""
         self._add(summary.mesh(tag, vertices, colors, faces, config_dict), global_step, walltime)
 
     def add_pr_curve(
@@ -267,6 +281,7 @@ class SummaryWriter:
         weights: Any = None,
         walltime: Time = None,
     ) -> None:
+        """Logs precision against recall, from 0/1 labels and probabilities."""
         value = summary.pr_curve(tag, labels, predictions, num_thresholds, weights)
         self._add(value, global_step, walltime)
 
@@ -284,6 +299,7 @@ class SummaryWriter:
         weights: Any = None,
         walltime: Time = None,
     ) -> None:
+        """Logs precision against recall, from counts at each threshold."""
         if weights is not None:
             raise ValueError("add_pr_curve_raw: weights must be applied to the counts beforehand")
         positives = true_positive_counts, false_positive_counts
@@ -298,11 +314,13 @@ class SummaryWriter:
     def add_custom_scalars_multilinechart(
         self, tags: Sequence[str], category: str = "default", title: str = "untitled"
     ) -> None:
+        """Charts several scalar tags together."""
         self.add_custom_scalars({category: {title: ["Multiline", tags]}})
 
     def add_custom_scalars_marginchart(
         self, tags: Sequence[str], category: str = "default", title: str = "untitled"
     ) -> None:
+        """Charts three scalar tags as a value with its lower and upper bounds."""
         self.add_custom_scalars({category: {title: ["Margin", tags]}})
 
     def add_hparams(
@@ -345,16 +363,20 @@ class SummaryWriter:
         verbose: bool = False,
         use_strict_trace: bool = True,
     ) -> None:
+        """Raises NotImplementedError: mytorch does not draw models."""
         raise NotImplementedError(_not_yet.message("SummaryWriter.add_graph"))
 
     def add_onnx_graph(self, prototxt: Any) -> None:
+        """Raises NotImplementedError: mytorch does not draw models."""
         raise NotImplementedError(_not_yet.message("SummaryWriter.add_onnx_graph"))
 
     def flush(self) -> None:
+        """Writes what is pending to disk."""
         for writer in (self.all_writers or {}).values():
             writer.flush()
 
     def close(self) -> None:
+        """Writes what is pending, and closes the files."""
         for writer in (self.all_writers or {}).values():
             writer.close()
         self.file_writer = self.all_writers = None
