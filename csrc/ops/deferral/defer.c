@@ -37,17 +37,17 @@ static bool has_plain_arguments(const Operator *op, const Value *args) {
 static bool is_worth_fusing(const Operator *op, const Value *args, Into into) {
     if (into.tensor && !into.tensor->storage->pending)
         return false;
-    bool large = false, inexact = false;
+    if (op->pointwise && op->pointwise->kernel.fault) // it must raise at its own line
+        return false;
+    bool large = false;
     FOR_EACH_TENSOR (t, op, args, op->tensors) {
         if (t->wrapped)
             continue;
         TRY(!is_exposed(t->storage));
         large |= t->numel >= deferral_settings.least_fused || t->storage->pending ||
                  t->device.type == DEVICE_CUDA;
-        inexact |= is_inexact(t->dtype);
     }
-    // Integer division by zero must raise at its own line.
-    return large && (inexact || !op->pointwise || !op->pointwise->kernel.fault);
+    return large;
 }
 
 static Stream *stream_of(const Operator *op, const Value *args) {

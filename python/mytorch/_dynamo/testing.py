@@ -16,7 +16,7 @@ class CompileCounter:
     def __call__(self, gm: Any, example_inputs: list[Any]) -> Callable[..., Any]:
         self.frame_count += 1
         self.op_count += sum(node.op.startswith("call") for node in gm.graph.nodes)
-        return gm.forward  # type: ignore[no-any-return]
+        return gm.forward
 
 
 class CompileCounterWithBackend(CompileCounter):

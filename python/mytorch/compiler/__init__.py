@@ -72,6 +72,7 @@ def is_compiling() -> bool:
 
 
 def is_dynamo_compiling() -> bool:
+    """The same as `is_compiling`."""
     return _current_session() is not None
 
 

@@ -42,9 +42,9 @@ class StandIn:
             object.__setattr__(self, "_real", array[()] if self.is_scalar else array)
         return self._real
 
-    @property  # type: ignore[misc]
+    @property
     def __class__(self) -> type:  # type: ignore[override]
-        return self.dtype.type if self.is_scalar else np.ndarray  # type: ignore[no-any-return]
+        return self.dtype.type if self.is_scalar else np.ndarray
 
     def __getattr__(self, name: str) -> Any:
         if self._real is None and name in rules.FACTS:
@@ -116,8 +116,8 @@ def _add_operators() -> None:
         add(name, ufunc, function)
         add(f"r{name}", ufunc, function, flip=True)
         add(f"i{name}", None, getattr(operator, f"__i{name}__"))
-    for name, ufunc in rules.OTHER_OPERATORS.items():
-        add(name, ufunc, getattr(operator, f"__{name}__"))
+    for name, key in rules.OTHER_OPERATORS.items():
+        add(name, key, getattr(operator, f"__{name}__"))
     for name in "setitem contains index pos".split():
         add(name, None, getattr(operator, f"__{name}__"))
     for function in int, float, complex, iter, repr, str, format, round, divmod:

@@ -32,7 +32,7 @@ def _require(condition: object) -> None:
 
 def _dtype(dtype: Any) -> mytorch.dtype:
     _require(np.dtype(dtype) in TO_TORCH)
-    return TO_TORCH[np.dtype(dtype)]  # type: ignore[no-any-return]
+    return TO_TORCH[np.dtype(dtype)]
 
 
 def _kind(value: Any) -> Any:
@@ -114,7 +114,7 @@ def _clip(a: Tensor, low: Any, high: Any) -> Tensor:
 def _matmul(a: Any, b: Any) -> Tensor:
     a, b = _promoted(a, b)
     _require(a.is_floating_point())
-    return a @ b  # type: ignore[no-any-return]
+    return a @ b
 
 
 def _dot(a: Tensor, b: Tensor) -> Tensor:

@@ -83,19 +83,19 @@ class Session:
                     f"{''.join(stack.format())}"
                 )
 
-    def _minds_this_read(self) -> bool:
+    def minds_this_read(self) -> bool:
         """mytorch's own checks of values are not the program's control flow."""
         return (self.fullgraph or self.breaks is not None) and _program_frame()[1]
 
     def broken(self, cause: str) -> None:
         if cause in _traits.disallowed:
             self.note_break(f"{cause} was given to disallow_in_graph")
-        elif cause not in _CONVERSIONS and self._minds_this_read():
+        elif cause not in _CONVERSIONS and self.minds_this_read():
             self.note_break("Data-dependent branching: control flow needs a tensor's value")
 
     def read(self, name: str, value: Any) -> Any:
         """Python may compute with a tensor's value. Under `fullgraph` it may not branch on it."""
-        if not self._minds_this_read():
+        if not self.minds_this_read():
             return value
         if not self.fullgraph or name not in ("item", "tolist"):
             self.note_break(f"Data-dependent value: {name}() needs a tensor's data")

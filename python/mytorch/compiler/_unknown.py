@@ -10,7 +10,7 @@ _ARITHMETIC = "add sub mul truediv floordiv mod pow".split()
 
 def _refuse_branch() -> None:
     session = _C._compile.current_session()
-    if session is not None:
+    if session is not None and session.minds_this_read():
         session.note_break("Data-dependent branching: control flow needs a value from item()")
 
 

@@ -41,7 +41,7 @@ def list_backends(exclude_tags: Sequence[str] | None = ("debug", "experimental")
 
 def eager(gm: Any, example_inputs: list[Any], **hints: Any) -> Callable[..., Any]:
     """Runs the graph as it is."""
-    return gm.forward  # type: ignore[no-any-return]
+    return gm.forward
 
 
 def inductor(gm: Any, example_inputs: list[Any], **hints: Any) -> Callable[..., Any]:
