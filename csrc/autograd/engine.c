@@ -10,8 +10,9 @@
 
 enum { FEW_BUFFERS = 16 };
 
-typedef struct {
+typedef struct Pass {
     const BackwardRequest *request;
+    struct Pass *outermost; // another pass, if this one runs inside it
     Tasks tasks;
     int64_t id;
     int widest;       // the most edges of any node
@@ -270,6 +271,7 @@ bool run_backward(const BackwardRequest *request) {
     __attribute__((cleanup(pass_free))) Pass pass;
     zero_small(&pass, sizeof pass);
     pass.request = request;
+    pass.outermost = current ? current->outermost : &pass;
     pass.id = last_id++;
     SCOPED_SET(thread_state.grad_disabled, !request->create_graph);
     SCOPED_SET(thread_state.inference, false);
@@ -281,6 +283,7 @@ bool run_backward(const BackwardRequest *request) {
 
 int64_t current_pass_id(void) { return current ? current->id : -1; }
 Node *current_node(void) { return current ? current->running : NULL; }
+bool current_pass_is_nested(void) { return current && current->outermost != current; }
 bool current_pass_is_partial(void) { return current && current->request->inputs.count; }
 
 bool current_pass_reaches(const Node *node) {
@@ -288,11 +291,12 @@ bool current_pass_reaches(const Node *node) {
     return task && task->visited && task_wants_grad(task);
 }
 
-bool call_after_current_pass(PyObject *callback) {
+bool call_after_pass(PyObject *callback, bool outermost) {
     if (!current)
         return fail(PyExc_RuntimeError,
                     "Final callbacks can only be installed during backward pass.");
-    if (!current->callbacks)
-        current->callbacks = TRY(PyList_New(0));
-    return PyList_Append(current->callbacks, callback) == 0;
+    Pass *pass = outermost ? current->outermost : current;
+    if (!pass->callbacks)
+        pass->callbacks = TRY(PyList_New(0));
+    return PyList_Append(pass->callbacks, callback) == 0;
 }

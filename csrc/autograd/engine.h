@@ -32,6 +32,7 @@ bool conform_gradient(Tensor **grad, const OutputInfo *output, const char *sourc
 // For hooks: the innermost pass that this thread is running.
 int64_t current_pass_id(void);      // -1 if there is none
 Node *current_node(void);           // borrowed, or NULL
+bool current_pass_is_nested(void);  // a node or hook of another pass started it
 bool current_pass_is_partial(void); // it was given inputs
 bool current_pass_reaches(const Node *node);
-bool call_after_current_pass(PyObject *callback);
+bool call_after_pass(PyObject *callback, bool outermost);

@@ -138,10 +138,18 @@ static PyObject *will_engine_execute_node(PyObject *node) {
  */
 static PyObject *is_checkpoint_valid(void) { return PyBool_FromLong(!current_pass_is_partial()); }
 
-/* def _queue_callback(object callback) -> None
- *   Calls it when the running backward pass has finished.
+/* def _is_backward_nested() -> bool
+ *   Whether the running backward pass is inside another, as that of a reentrant checkpoint is.
  *   module: _C
  */
-static bool queue_callback(PyObject *callback) { return call_after_current_pass(callback); }
+static PyObject *is_backward_nested(void) { return PyBool_FromLong(current_pass_is_nested()); }
+
+/* def _queue_callback(object callback, bool outermost=False) -> None
+ *   Calls it when the running backward pass, or the outermost one around it, has finished.
+ *   module: _C
+ */
+static bool queue_callback(PyObject *callback, bool outermost) {
+    return call_after_pass(callback, outermost);
+}
 
 #include "generated/bindings/hooks.inc"

@@ -5,6 +5,7 @@ from typing import Any
 from mytorch import _not_yet
 
 from ._errors import DistBackendError, DistError, DistNetworkError, DistStoreError, QueueEmptyError
+from ._grad_bucket import GradBucket
 from ._stores import FileStore, HashStore, PrefixStore, Store, TCPStore
 from .distributed_c10d import *
 from .distributed_c10d import (

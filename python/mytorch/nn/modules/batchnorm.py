@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+import sys
+from typing import Any
 
 import mytorch
 from mytorch import Tensor
@@ -19,6 +20,7 @@ __all__ = [
     "LazyBatchNorm1d",
     "LazyBatchNorm2d",
     "LazyBatchNorm3d",
+    "SyncBatchNorm",
 ]
 
 
@@ -112,12 +114,17 @@ class _BatchNorm(_NormBase):
         if momentum is None:  # every batch counts the same
             momentum = 0.0 if count is None else 1 / (float(count) + 1)
         own_statistics = self.training or (mean is None and variance is None)
-        output = F.batch_norm(
-            input, mean, variance, self.weight, self.bias, own_statistics, momentum, self.eps
-        )
+        output = self._normalize(input, mean, variance, own_statistics, momentum)
         if count is not None:
             count.add_(1)
         return output
+
+    def _normalize(
+        self, input: Tensor, mean: Any, variance: Any, own_statistics: bool, momentum: float
+    ) -> Tensor:
+        return F.batch_norm(
+            input, mean, variance, self.weight, self.bias, own_statistics, momentum, self.eps
+        )
 
 
 class _LazyNormBase(LazyModuleMixin, _NormBase):
@@ -195,7 +202,56 @@ class LazyBatchNorm3d(_LazyNormBase, _BatchNorm):
     cls_to_become, _input_dims = BatchNorm3d, BatchNorm3d._input_dims
 
 
-if not TYPE_CHECKING:  # a type checker would accept any name
+class SyncBatchNorm(_BatchNorm):
+    """In training, normalizes each channel over the batches of all ranks of the group together."""
 
-    def __getattr__(name: str) -> Any:
-        return mytorch._not_yet.find(__name__, name)
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        process_group: Any = None,
+        device: Any = None,
+        dtype: Any = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        super().__init__(
+            num_features, eps, momentum, affine, track_running_stats, device, dtype, bias=bias
+        )
+        self.process_group = process_group
+
+    def _check_input_dim(self, input: Tensor) -> None:
+        if input.dim() < 2:
+            raise ValueError(f"expected at least 2D input (got {input.dim()}D input)")
+        if input.size(1) == 0:
+            raise ValueError("SyncBatchNorm number of input channels should be non-zero")
+
+    def _normalize(
+        self, input: Tensor, mean: Any, variance: Any, own_statistics: bool, momentum: float
+    ) -> Tensor:
+        dist = sys.modules.get("mytorch.distributed") if self.training else None
+        world = dist.get_world_size(self.process_group) if dist and dist.is_initialized() else 1
+        if world < 2:
+            return super()._normalize(input, mean, variance, own_statistics, momentum)
+        from ._functions import SyncBatchNorm as Synchronized
+
+        state = (self.weight, self.bias, mean, variance)
+        return Synchronized.apply(input, *state, self.eps, momentum, self.process_group, world)
+
+    @classmethod
+    def convert_sync_batchnorm(cls, module: Module, process_group: Any = None) -> Module:
+        """Replaces each BatchNorm in the module by one of these, which shares its tensors."""
+        converted = module
+        if isinstance(module, _BatchNorm):
+            options = (module.eps, module.momentum, module.affine, module.track_running_stats)
+            converted = SyncBatchNorm(module.num_features, *options, process_group)
+            for name in (*converted._parameters, *converted._buffers, "training", "qconfig"):
+                if hasattr(module, name):
+                    setattr(converted, name, getattr(module, name))
+        for name, child in list(module._modules.items()):
+            if child is not None:
+                converted.add_module(name, cls.convert_sync_batchnorm(child, process_group))
+        return converted

@@ -5,6 +5,9 @@ from typing import Any
 from mytorch import _not_yet
 
 from .data_parallel import DataParallel
+from .distributed import DistributedDataParallel
+
+__all__ = ["DataParallel", "DistributedDataParallel"]
 
 
 def __getattr__(name: str) -> Any:
