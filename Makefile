@@ -80,5 +80,8 @@ benchmark: build
 	$(DEV)/python benchmarks/startup.py
 	$(DEV)/python benchmarks/run.py $(ARGS)
 
+benchmark-%: build
+	$(DEV)/python benchmarks/$*.py $(ARGS)
+
 clean:
 	rm -rf build .venv .venv-train .venv-ecosystem python/*.egg-info python/mytorch/_C* python/mytorch/lib python/mytorch/_registry.py

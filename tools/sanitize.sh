@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs checks on a copy of the package built with AddressSanitizer and UBSan.
-# Usage: tools/sanitize.sh PYTHON sample|all [pytest arguments]
+# Usage: tools/sanitize.sh PYTHON sample|some|all [pytest arguments]
 #        tools/sanitize.sh PYTHON fuzz SECONDS [TARGET ...]
 set -euo pipefail
 python=$1 scope=$2
@@ -30,6 +30,9 @@ sample)
     tests -k 'not test_operator_matches_pytorch or values-float32 or errors' \
         tests/ops/test_operators.py tests/autograd tests/tensor tests/fuzz "$@"
     ;;
+some)
+    tests "$@"
+    ;;
 all)
     tests "$@"
     sanitized tests/conformance/check.sh "$python" all
@@ -47,7 +50,7 @@ fuzz)
     done
     ;;
 *)
-    echo "expected sample, all or fuzz, but got $scope" >&2
+    echo "expected sample, some, all or fuzz, but got $scope" >&2
     exit 2
     ;;
 esac

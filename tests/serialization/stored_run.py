@@ -43,6 +43,12 @@ def start(lib, device="cpu"):
     return run
 
 
+def states(run):
+    """What a program saves for the default `weights_only` load."""
+    parts = {key: run[key].state_dict() for key in ("model", "optimizer", "scheduler", "scaler")}
+    return {**parts, "generator": run["generator"].get_state()}
+
+
 if __name__ == "__main__":
     import torch
 
@@ -54,6 +60,11 @@ if __name__ == "__main__":
         "plain-1.pkl": lambda file: pickle.dump(start(mytorch), file, 4),
         "zip-3-cuda.pt": lambda file: mytorch.save(start(mytorch, "cuda"), file),
         "pytorch-2.13.pt": lambda file: torch.save(start(torch), file),
+        "pytorch-2.13-legacy.pt": lambda file: torch.save(
+            states(start(torch)), file, pickle, 2, False
+        ),
+        "pytorch-2.13-states.pt": lambda file: torch.save(states(start(torch)), file),
+        "zip-3-states.pt": lambda file: mytorch.save(states(start(mytorch)), file),
     }
     for name, write in writers.items():
         if not (FOLDER / name).exists():

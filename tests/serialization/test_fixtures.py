@@ -34,6 +34,18 @@ def test_fixture_opens_and_training_continues(name):
     assert_match(learned(run), learned(reference))
 
 
+@pytest.mark.parametrize("name", ["zip-3-states", "pytorch-2.13-states", "pytorch-2.13-legacy"])
+def test_state_dicts_open_under_the_allowlist_and_training_continues(name):
+    saved, run, reference = mytorch.load(FOLDER / f"{name}.pt"), start(mytorch), start(torch)
+    train(mytorch, run, 2)  # away from the saved state
+    run["generator"].set_state(saved.pop("generator"))
+    for key, state in saved.items():
+        run[key].load_state_dict(state)
+    train(mytorch, run, 3)
+    train(torch, reference, 3)
+    assert_match(learned(run), learned(reference))
+
+
 @pytest.mark.cuda
 def test_fixture_from_a_gpu_opens_and_training_continues():
     run = mytorch.load(FOLDER / "zip-3-cuda.pt", weights_only=False)
@@ -57,5 +69,6 @@ def test_plain_pickles_name_classes_where_pytorch_has_them(path):
         if cls.__module__.removeprefix("my")
         not in (theirs.__name__, getattr(theirs, name).__module__)
         if cls is not mytorch.cuda.Stream  # which is also mytorch.Stream, and does not pickle
+        if not cls.__module__.startswith("mytorch.jit")  # which refuse pickle, and have archives
     }
     assert not moved

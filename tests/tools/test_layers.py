@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 CSRC = Path(__file__).parents[2] / "csrc"
-LAYERS = "core math cpu cuda tensor autograd amp ops bindings".split()
+LAYERS = "core math cpu cuda mpi tensor autograd amp ops bindings".split()
 
 
 @pytest.mark.parametrize("folder", sorted(path.name for path in CSRC.iterdir()))
