@@ -1,0 +1,1 @@
+"""Moves CUDA tensors with NCCL, on a stream of its own."""

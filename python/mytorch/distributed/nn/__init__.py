@@ -1,0 +1,3 @@
+"""Collectives that autograd can differentiate."""
+
+from .functional import *
