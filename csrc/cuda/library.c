@@ -51,6 +51,7 @@ static void search_everywhere(Search *search) {
         for (int i = 0; (packages = package_folder(i)); i++) {
             try_folder(search, packages, "/nvidia/cu13/lib");
             try_folder(search, packages, "/nvidia/cudnn/lib");
+            try_folder(search, packages, "/nvidia/nccl/lib");
         }
         try_folder(search, getenv("CUDA_HOME"), "/lib64");
         try_folder(search, getenv("CUDA_HOME"), "/lib");

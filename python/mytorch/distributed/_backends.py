@@ -5,6 +5,7 @@ from typing import Any
 
 import mytorch
 from mytorch import _not_yet
+from mytorch._C import _cuda
 
 
 class Backend(str):
@@ -68,7 +69,11 @@ def is_gloo_available() -> bool:
 
 
 def is_nccl_available() -> bool:
-    return False
+    """Whether there is a GPU, and NCCL's library loads."""
+    try:
+        return mytorch.cuda.is_available() and _cuda.nccl_version() > 0
+    except RuntimeError:
+        return False
 
 
 def is_ucc_available() -> bool:

@@ -15,6 +15,7 @@ from ._backends import Backend, BackendConfig
 from ._errors import DistNetworkError
 from ._mpi import joining, library
 from ._mpi.channel import Channel
+from ._nccl.communicator import Communicators
 from ._process_group import ProcessGroup
 from ._registry import GroupMember, _get_default_group, _pg_map, _rank_not_in_group, resolve
 from ._stores import PrefixStore, Store
@@ -65,8 +66,6 @@ def _refuse_options(pg_options: Any) -> None:
 def _register(group: ProcessGroup, device: mytorch.device | None) -> None:
     group.bound_device_id = device
     if _uses(group._backend)[1]:
-        from ._nccl.communicator import Communicators
-
         group._nccl = Communicators(group._ranks, group._rank, group._store, group._channel)
         if device is not None:
             group._nccl.connect(device, group._seconds)

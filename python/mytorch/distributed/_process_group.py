@@ -11,6 +11,7 @@ from mytorch import Tensor
 from ._backends import Backend, BackendConfig
 from ._exchange import Exchange
 from ._mpi.exchange import MpiExchange
+from ._nccl.exchange import NcclExchange
 from ._reduce_op import ReduceOp
 from ._stores import Store
 from ._work import Work, seconds_of
@@ -106,7 +107,7 @@ class ProcessGroup:
                 f"{self._config}"
             )
         if backend == Backend.NCCL:
-            return self._nccl.exchange(device, self._seconds, peer)  # type: ignore[no-any-return]
+            return NcclExchange(self._nccl, device, self._seconds, peer)
         assert self._channel is not None
         return MpiExchange(self._channel, self._seconds)
 

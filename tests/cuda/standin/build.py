@@ -20,7 +20,7 @@ def nvidia_folders(kind):
     """The "include" or "lib" folders of NVIDIA's wheels, or without those, that of a toolkit."""
     spec = importlib.util.find_spec("nvidia")
     roots = map(Path, spec.submodule_search_locations if spec else [])
-    folders = [root / package / kind for root in roots for package in ("cu13", "cudnn")]
+    folders = [root / package / kind for root in roots for package in ("cu13", "cudnn", "nccl")]
     toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
     found = [folder for folder in folders if folder.is_dir()]
     return found or [toolkit / {"lib": "lib64"}.get(kind, kind)]

@@ -98,36 +98,40 @@ class Channel:
 
     def subgroup(self, ranks: list[int], timeout: float) -> "Channel":
         """A channel for some of the members, which only they need ask for."""
-        count = self._meetings[tuple(ranks)] = self._meetings.get(tuple(ranks), 0) + 1
-        digest = zlib.crc32(repr((ranks, count)).encode())
-        labels = [self.labels[rank] for rank in ranks]
-        self._meet(ranks, self.tags + digest % _MEETING_TAGS, timeout, f"new_group({labels})")
-        members = [self.members[rank] for rank in ranks]
+        labels, members = [self.labels[r] for r in ranks], [self.members[r] for r in ranks]
+        # Making a communicator blocks the thread, so nobody begins until all have come.
+        digest = self.meet(ranks, timeout, f"new_group({labels})")[0]
         return self.world.channel(f"{self.name}/{digest:x}", members, labels, timeout)
 
-    def _meet(self, ranks: list[int], tag: int, timeout: float, name: str) -> None:
-        """Making a communicator blocks the thread, so nobody begins until all have come."""
-        deadline, (leader, *others) = time.monotonic() + timeout, ranks
-
-        def expect(peers: list[int]) -> None:
-            works = [self.receive_bytes(peer, timeout, tag, name) for peer in peers]
-            pending.update(dict.fromkeys(works))
-            for work in works:
-                with contextlib.suppress(DistBackendError):
-                    work._wait(max(deadline - time.monotonic(), 1e-3))
-            if absent := [self.labels[p] for p, w in zip(peers, works) if w.exception()]:
-                lost = [f"; rank {self.labels[r]} {why}" for r, why in self.losses().items()]
-                raise DistBackendError(
-                    f"{name} on rank {self.labels[self.rank]} timed out or failed: "
-                    f"{name_ranks(absent)} did not join it within {timeout:g} s{''.join(lost)}"
-                )
-
+    def meet(
+        self, ranks: list[int], timeout: float, name: str, gift: bytes = b""
+    ) -> tuple[int, bytes]:
+        """Waits for those members. Gives a number for the meeting, and the first one's gift."""
+        count = self._meetings[tuple(ranks)] = self._meetings.get(tuple(ranks), 0) + 1
+        digest = zlib.crc32(repr((ranks, count)).encode())
+        tag, (leader, *others) = self.tags + digest % _MEETING_TAGS, ranks
         if self.rank == leader:
-            expect(others)
+            self._expect(others, tag, timeout, name)
         for peer in others if self.rank == leader else [leader]:
-            self.send_bytes(peer, b"", timeout, tag, name).wait()
+            self.send_bytes(peer, gift, timeout, tag, name).wait()
         if self.rank != leader:
-            expect([leader])
+            gift = bytes(self._expect([leader], tag, timeout, name)[0].message())
+        return digest, gift
+
+    def _expect(self, peers: list[int], tag: int, timeout: float, name: str) -> list[MpiWork]:
+        deadline = time.monotonic() + timeout
+        works = [self.receive_bytes(peer, timeout, tag, name) for peer in peers]
+        pending.update(dict.fromkeys(works))
+        for work in works:
+            with contextlib.suppress(DistBackendError):
+                work._wait(max(deadline - time.monotonic(), 1e-3))
+        if absent := [self.labels[peer] for peer, work in zip(peers, works) if work.exception()]:
+            lost = "".join(f"; rank {self.labels[r]} {why}" for r, why in self.losses().items())
+            raise DistBackendError(
+                f"{name} on rank {self.labels[self.rank]} timed out or failed: no word came from "
+                f"{name_ranks(absent)} within {timeout:g} s{lost}"
+            )
+        return works
 
     def losses(self) -> dict[int, str]:
         """The members that are gone, and how."""

@@ -165,7 +165,6 @@ class Communicator:
             wanted = os.environ.get("TORCH_NCCL_ASYNC_ERROR_HANDLING", "1") in ("1", "3")
             if wanted and not self._waiters and not _waits_block():
                 print(f"mytorch is ending the process: {trouble}", file=sys.stderr, flush=True)
-                threading.Thread(target=self.fail, args=(trouble,), daemon=True).start()
                 os._exit(1)
             self.fail(trouble)
 
