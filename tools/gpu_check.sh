@@ -3,6 +3,7 @@
 # Usage: tools/gpu_check.sh PART, where PART is one of
 #     smoke               what the machine has, and one training step
 #     tests               the tests marked `cuda`
+#     nccl                two ranks with a GPU each
 #     operators [K/N]     the operator table against PyTorch's CPU, or one of N shards of it
 #     conformance [K/N]   the entries of tests/conformance/passing.txt, likewise
 #     sanitize [TOOL]     a sample under compute-sanitizer: memcheck, racecheck or synccheck
@@ -37,6 +38,14 @@ print((mytorch.arange(4.0, device="cuda") + 1).sum())'
 
 part_tests() {
     within_limit "${pytest[@]}" -m cuda --continue-on-collection-errors tests
+}
+
+part_nccl() {
+    within_limit "$python" -c '
+import mytorch
+print("NCCL", mytorch.cuda.nccl.version())
+assert mytorch.cuda.device_count() > 1, "NCCL needs a GPU for each of two ranks"'
+    within_limit "${pytest[@]}" -n 0 tests/distributed/test_nccl.py
 }
 
 part_operators() {

@@ -29,7 +29,7 @@ NAMES = {
     "mytorch.cuda": """
         MemPool use_mem_pool memory_snapshot host_memory_stats caching_allocator_alloc
         utilization memory_usage temperature power_draw clock_rate list_gpu_processes
-        cudart nccl comm profiler FloatStorage
+        cudart comm profiler FloatStorage
     """,
 }
 

@@ -27,7 +27,7 @@ def test_each_can_be_imported_and_none_pretends(path):
 def test_probes_say_that_nothing_is_running():
     assert mytorch.jit.is_scripting() is mytorch.jit.is_tracing() is False
     assert mytorch.compiler.is_compiling() is mytorch.onnx.is_in_onnx_export() is False
-    assert mytorch.distributed.is_available() is mytorch.distributed.is_initialized() is False
+    assert mytorch.distributed.is_initialized() is False
 
 
 def test_marks_for_a_compiler_leave_the_function():

@@ -90,7 +90,10 @@ def check_movement(rank, device, dtypes, strided):
         dist.all_to_all_single(whole := blank(len(values)), own(rank, len(values)))
         same(whole, torch.stack([value(each, dtype, len(values))[rank] for each in everyone]))
         before, after = (rank - 1) % len(values), (rank + 1) % len(values)
-        ring = [dist.P2POp(dist.irecv, x := blank(), before), dist.P2POp(dist.isend, own(rank), after)]
+        ring = [
+            dist.P2POp(dist.irecv, x := blank(), before),
+            dist.P2POp(dist.isend, own(rank), after),
+        ]
         for work in dist.batch_isend_irecv(ring):
             work.wait()
         same(x, values[before])

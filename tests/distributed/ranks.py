@@ -23,7 +23,9 @@ def environment(**more):
     paths = [Path(mytorch.__file__).parents[1], TESTS, TESTS / "acceptance"]
     inherited = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     path = os.pathsep.join(filter(None, [*map(str, paths), *inherited]))
-    return os.environ | {"PYTHONPATH": path, "OMP_NUM_THREADS": "1"} | more
+    return (
+        os.environ | {"PYTHONPATH": path, "OMP_NUM_THREADS": "1", "NCCL_SOCKET_IFNAME": "lo"} | more
+    )
 
 
 class Ranks:

@@ -211,7 +211,7 @@ def test_a_mismatch_raises_on_every_rank_and_moves_nothing(pair):
 def on_lateness(rank):
     group, brief = dist.new_group(), timedelta(seconds=0.2)
     if rank != 2:
-        with pytest.raises(RuntimeError, match="timed out after 0.2 s: rank 2 did not arrive"):
+        with pytest.raises(RuntimeError, match=r"timed out after 0\.2 s: rank 2 did not arrive"):
             dist.monitored_barrier(group, brief)
         with pytest.raises(RuntimeError, match="an earlier collective failed"):
             dist.barrier(group)
@@ -319,7 +319,9 @@ def on_footprint(rank):
         for table in Path("/proc/net").glob("[tu][cd]p*")
         for line in table.read_text().splitlines()[1:]
     ]
-    named = [line for line in Path("/proc/self/maps").read_text().splitlines() if "/dev/shm" in line]
+    named = [
+        line for line in Path("/proc/self/maps").read_text().splitlines() if "/dev/shm" in line
+    ]
     assert all(line.endswith("(deleted)") for line in named)
     assert not [name for name in os.environ if name.startswith(("PMI_", "UCX_"))]
     return {row[1].partition(":")[0] for row in rows if row[9] in inodes}

@@ -86,7 +86,7 @@ def on_timeout(rank):
         work = dist.all_reduce(torch.ones(2, device="cuda"), group=group, async_op=True)
         while not work.communicator.failure:
             time.sleep(0.01)
-        with pytest.raises(RuntimeError, match="timed out after 0.1 s: rank 1 did not arrive"):
+        with pytest.raises(RuntimeError, match=r"timed out after 0\.1 s: rank 1 did not arrive"):
             work.wait()
         torch.cuda.synchronize()
         with pytest.raises(RuntimeError, match="cannot run"):

@@ -31,18 +31,11 @@ NAMES = {
     "_inductor.config": "",
     "_subclasses": "FakeTensor>_subclasses.fake_tensor FakeTensorMode>_subclasses.fake_tensor",
     "_subclasses.fake_tensor": "FakeTensor FakeTensorMode =is_fake",
-    "distributed": """
-        =is_available =is_initialized =is_torchelastic_launched =is_gloo_available
-        =is_mpi_available =is_nccl_available ProcessGroup ReduceOp =group
-        DeviceMesh>distributed.device_mesh init_process_group destroy_process_group new_group
-        get_backend get_rank get_world_size barrier broadcast broadcast_object_list reduce
-        all_reduce all_gather all_gather_object all_gather_into_tensor gather scatter send recv
-    """,
+    "distributed": "DeviceMesh>distributed.device_mesh init_device_mesh>distributed.device_mesh",
     "distributed._composable": "",
     "distributed._composable.fsdp": "fully_shard>distributed.fsdp",
     "distributed.algorithms": "",
     "distributed.algorithms.join": "Join Joinable JoinHook",
-    "distributed.constants": "=default_pg_timeout",
     "distributed.device_mesh": "DeviceMesh init_device_mesh",
     "distributed.fsdp": """
         CPUOffloadPolicy MixedPrecisionPolicy FSDPModule fully_shard
@@ -50,11 +43,12 @@ NAMES = {
     """,
     "distributed.fsdp.fully_sharded_data_parallel": "*FullyShardedDataParallel",
     "distributed.tensor": """
-        DTensor distribute_tensor Partial>distributed.tensor.placement_types
+        DTensor distribute_tensor
+        Partial>distributed.tensor.placement_types Placement>distributed.tensor.placement_types
         Replicate>distributed.tensor.placement_types Shard>distributed.tensor.placement_types
     """,
     "distributed.tensor._utils": "compute_local_shape_and_global_offset",
-    "distributed.tensor.placement_types": "Partial Placement Replicate Shard _StridedShard",
+    "distributed.tensor.placement_types": "=Partial =Placement =Replicate =Shard =_StridedShard",
     "export": "Dim ExportedProgram export load save",
     "nn": "SyncBatchNorm>nn.modules.batchnorm",
     "nn.attention.flex_attention": """

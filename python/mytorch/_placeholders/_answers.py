@@ -1,8 +1,7 @@
 """The placeholders that have a true answer while nothing compiles, traces or communicates."""
 
-import datetime
+import dataclasses
 import enum
-import os
 from collections.abc import Callable
 from typing import NoReturn, TypeVar
 
@@ -18,11 +17,6 @@ def _no(*subject: object) -> bool:
 
 is_in_onnx_export = _no
 is_fake = is_traceable_wrapper_subclass = _no
-is_available = is_initialized = is_gloo_available = is_mpi_available = is_nccl_available = _no
-
-
-def is_torchelastic_launched() -> bool:
-    return "TORCHELASTIC_RUN_ID" in os.environ
 
 
 def _advice(*args: object, **kwargs: object) -> None:
@@ -41,13 +35,42 @@ def parse_args(*descriptors: str) -> Callable[[_T], _T]:
     return _mark
 
 
-default_pg_timeout = datetime.timedelta(minutes=30)
 _DEFAULT_SPARSE_BLOCK_SIZE = 128
 _TensorMeta = type(mytorch.Tensor)
 
 
-class group:
-    WORLD = None  # until a process group is initialised
+class Placement:
+    """Says how a DTensor would lie over its ranks. Libraries make these as they are imported."""
+
+    def is_shard(self, dim: int | None = None) -> bool:
+        return isinstance(self, Shard) and dim in (None, self.dim)
+
+    def is_replicate(self) -> bool:
+        return isinstance(self, Replicate)
+
+    def is_partial(self, reduce_op: str | None = None) -> bool:
+        return isinstance(self, Partial) and reduce_op in (None, self.reduce_op)
+
+
+@dataclasses.dataclass(frozen=True)
+class Replicate(Placement):
+    pass
+
+
+@dataclasses.dataclass(frozen=True)
+class Shard(Placement):
+    dim: int
+
+
+@dataclasses.dataclass(frozen=True)
+class _StridedShard(Placement):
+    dim: int
+    split_factor: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Partial(Placement):
+    reduce_op: str = "sum"
 
 
 def _get_accelerator() -> mytorch.device:

@@ -13,7 +13,7 @@ from .._signatures import name_ranks
 from .._stores import PrefixStore, Store
 from . import pmi
 from .channel import Channel
-from .library import Library, environment
+from .library import Library, environment, unname_shared_memory
 from .peers import machine
 from .world import World, worlds
 
@@ -39,7 +39,7 @@ def launched_world(timeout: float) -> World:
         mpi = library.module
         if not mpi.Is_initialized():
             local = os.environ.get("MPI_LOCALNRANKS") == str(_launcher_size())
-            with environment(pmi.network_settings(True, None) if local else {}):
+            with environment(pmi.local_settings() if local else {}):
                 arguments = 0, 0, mpi.THREAD_MULTIPLE, ctypes.c_int()
                 library.call("Init_thread", *arguments, seconds=timeout)
         if mpi.Query_thread() < mpi.THREAD_SERIALIZED:
@@ -112,6 +112,7 @@ def join(store: Store, rank: int, size: int, timeout: float) -> Channel:
         meeting = _Meeting(store, rank, size, timeout)
         places = {name: world.rank for name, world in worlds.items()}
         card = {"name": os.urandom(8).hex(), "size": size, "machine": machine(), "places": places}
+        card["rdma"] = pmi.has_rdma()
         cards = [json.loads(text) for text in meeting.gather(json.dumps(card))]
         sizes = [theirs["size"] for theirs in cards]
         if set(sizes) != {size}:
@@ -122,9 +123,15 @@ def join(store: Store, rank: int, size: int, timeout: float) -> Channel:
             if None not in members and len(set(members)) == size:
                 return worlds[shared].channel(name, members, labels, timeout)
         library, machines = _unstarted_library(), [theirs["machine"] for theirs in cards]
-        settings = pmi.network_settings(len(set(machines)) == 1, _host_of(store))
-        pmi.start(library, name, rank, machines, settings, meeting.gather, meeting.is_late)
-        world = World(name, library, False, timeout)
+        settings = pmi.local_settings()
+        if len(set(machines)) > 1:
+            rdma = all(theirs["rdma"] for theirs in cards)
+            settings = pmi.network_settings(library, rdma, _host_of(store))
+        try:
+            pmi.start(library, name, rank, machines, settings, meeting.gather, meeting.is_late)
+            world = World(name, library, False, timeout)
+        finally:
+            unname_shared_memory()
         if (world.rank, world.size) != (rank, size):
             raise DistBackendError(
                 f"{library.name} does not take its rank from PMI-1, so it must be started by its "

@@ -5,9 +5,11 @@ import ctypes
 import functools
 import importlib.util
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from mytorch._C import _mpi
@@ -70,6 +72,12 @@ def load() -> Any:
     if not hasattr(module.COMM_WORLD, "handle"):
         raise DistBackendError(f"mytorch.distributed needs mpi4py 4 or later. {_INSTALL}")
     return module
+
+
+def unname_shared_memory() -> None:
+    """MPICH leaves that to MPI_Finalize, which a job that fails never reaches."""
+    for path in re.findall(r"/dev/shm/mpich_\w+$", Path("/proc/self/maps").read_text(), re.M):
+        Path(path).unlink(missing_ok=True)
 
 
 def word(number: int) -> int:

@@ -10,6 +10,7 @@ import select
 import socket
 import struct
 from collections.abc import Callable
+from pathlib import Path
 
 from mytorch._C import _mpi
 
@@ -44,17 +45,26 @@ def _interface_towards(host: str) -> str | None:
     return None
 
 
-def network_settings(one_machine: bool, store_host: str | None) -> dict[str, str | None]:
+def has_rdma() -> bool:
+    return any(Path("/sys/class/infiniband").glob("*"))
+
+
+def local_settings() -> dict[str, str | None]:
     """Left alone, MPICH's transports would listen on every interface."""
-    if one_machine:
-        return unless_set(UCX_TLS="self,sm,tcp", UCX_NET_DEVICES="lo", FI_TCP_IFACE="lo")
+    return unless_set(UCX_TLS="self,sm", FI_TCP_IFACE="lo")
+
+
+def network_settings(library: Library, rdma: bool, store_host: str | None) -> dict[str, str | None]:
+    """For several machines. `rdma` says that all have it, and then MPICH knows best."""
     interface = os.environ.get("GLOO_SOCKET_IFNAME")
-    has_rdma = os.path.isdir("/sys/class/infiniband") and os.listdir("/sys/class/infiniband")
-    if not interface and store_host and not has_rdma:
-        interface = _interface_towards(store_host)
+    if rdma and not interface:
+        return {}
     # MPICH shares memory within a machine itself. UCX would also try it between containers.
     settings = unless_set(UCX_TLS="^sm")
-    if interface:
+    # UCX's TCP fails on loopback, and in a network namespace that shows another's /sys.
+    if "ofi" in library.module.Get_library_version():
+        settings |= unless_set(MPIR_CVAR_CH4_NETMOD="ofi", FI_PROVIDER="tcp")
+    if interface := interface or (store_host and _interface_towards(store_host)):
         settings |= unless_set(UCX_NET_DEVICES=interface, FI_TCP_IFACE=interface.split(",")[0])
     return settings
 

@@ -18,7 +18,7 @@ from mytorch._C import _mpi
 from .._errors import DistBackendError
 from . import work as works
 from .channel import Channel
-from .library import Library
+from .library import Library, unname_shared_memory
 from .peers import Peers, machine
 from .work import DONE, Kind
 
@@ -46,8 +46,7 @@ class World:
         everyone = list(range(self.size))
         notes = self.channel("notes", everyone, everyone, timeout)
         self.peers = Peers(notes, self._find_neighbours(notes, timeout))
-        if not launched:
-            self._unname_shared_memory(notes, timeout)
+        unname_shared_memory()  # every rank has it mapped by now
         if not worlds:
             threading.Thread(target=_watch, name="mytorch-watch", daemon=True).start()
             atexit.register(_leave)
@@ -59,14 +58,6 @@ class World:
         kind = self.library.handle("INT64_T")
         self.library.call("Allgather", ours, 2, kind, all_, 2, kind, notes.handle, seconds=timeout)
         return {r: pid for r, (there, pid) in enumerate(all_) if there == here and r != self.rank}
-
-    def _unname_shared_memory(self, notes: Channel, timeout: float) -> None:
-        """MPICH leaves that to MPI_Finalize, which a job that fails never reaches."""
-        self.library.call("Barrier", notes.handle, seconds=timeout)
-        for path in set(
-            re.findall(r"/dev/shm/mpich_\w+$", Path("/proc/self/maps").read_text(), re.M)
-        ):
-            Path(path).unlink(missing_ok=True)
 
     def channel(self, name: str, members: list[int], labels: list[int], timeout: float) -> Channel:
         """All the members must be about to call this, since it blocks the communication thread."""

@@ -36,7 +36,7 @@ class NcclWork(Work):
     sender: int | None = None
     blocks = False
 
-    def __init__(self, on: "Communicator", text: str, timeout: float, tensors: Sequence[Tensor]):
+    def __init__(self, on: "Communicator", text: str, timeout: float, tensors: Sequence[Tensor]) -> None:
         self.communicator, self.description, self.tensors = on, text, tensors
         self.timeout, self.deadline = timeout, time.monotonic() + timeout
         self.event: Any = None  # until it is queued
@@ -89,7 +89,7 @@ class NcclWork(Work):
 
 
 class Communicator:
-    def __init__(self, index: int, handle: int, rank: int, labels: list[int], store: Store | None):
+    def __init__(self, index: int, handle: int, rank: int, labels: list[int], store: Store | None) -> None:
         self.index, self.handle, self.rank, self.labels = index, handle, rank, labels
         self.stream = cuda.Stream(index, priority=-1)
         self.ledger = None if store is None else Ledger(store, rank, labels)
@@ -170,7 +170,7 @@ class Communicator:
 
 
 class Communicators:
-    """A group's: one for each device, and one for each peer of a lone message, made at first use."""
+    """A group's, made at first use: one for each device, and for each peer of a lone message."""
 
     def __init__(
         self, labels: list[int], rank: int, store: Store | None, channel: "Channel | None"
@@ -189,7 +189,9 @@ class Communicators:
                 self._made[key] = self._make(device.index, ranks, peer is None, min(timeout, 1e8))
         return self._made[key]
 
-    def _make(self, index: int, ranks: tuple[int, ...], whole: bool, timeout: float) -> Communicator:
+    def _make(
+        self, index: int, ranks: tuple[int, ...], whole: bool, timeout: float
+    ) -> Communicator:
         rank, labels = ranks.index(self.rank), [self.labels[each] for each in ranks]
         with cuda.device(index):
             unique_id = _cuda.nccl_unique_id() if rank == 0 else b""
@@ -205,7 +207,9 @@ class Communicators:
         arguments = made, index, unique_id, rank, len(ranks)
         threading.Thread(target=_initialise, args=arguments, daemon=True).start()
         if not made._block(timeout):
-            raise DistBackendError(f"Starting NCCL for ranks {labels} timed out after {timeout:g} s")
+            raise DistBackendError(
+                f"Starting NCCL for ranks {labels} timed out after {timeout:g} s"
+            )
         return Communicator(index, made.value(), rank, labels, store if whole else None)
 
     def close(self, reason: str, patience: float) -> None:

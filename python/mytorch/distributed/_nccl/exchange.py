@@ -26,7 +26,9 @@ class NcclExchange(Exchange):
 
     batches_messages = True
 
-    def __init__(self, group: Communicators, device: mytorch.device, timeout: float, peer: int | None):
+    def __init__(
+        self, group: Communicators, device: mytorch.device, timeout: float, peer: int | None
+    ) -> None:
         super().__init__(device, timeout)
         self.group, self.peer = group, peer
         self.rank, self.size = group.rank, len(group.labels)

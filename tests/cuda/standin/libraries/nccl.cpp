@@ -91,11 +91,11 @@ void combine_as(Bytes &total, const Bytes &more, ncclRedOp_t op) {
 
 void reduce_into(ncclComm *comm, void *to, size_t bytes, ncclDataType_t type, ncclRedOp_t op) {
     void (*const combine[])(Bytes &, const Bytes &, ncclRedOp_t) = {
-        combine_as<int8_t>,   combine_as<uint8_t>,
-        combine_as<int32_t>,  combine_as<uint32_t>,
-        combine_as<int64_t>,  combine_as<uint64_t>,
+        combine_as<int8_t>,        combine_as<uint8_t>,
+        combine_as<int32_t>,       combine_as<uint32_t>,
+        combine_as<int64_t>,       combine_as<uint64_t>,
         combine_as<__half, float>, combine_as<float>,
-        combine_as<double>,   combine_as<__nv_bfloat16, float>};
+        combine_as<double>,        combine_as<__nv_bfloat16, float>};
     Bytes total = take(comm, 0, bytes);
     for (int peer = 1; peer < comm->size; peer++)
         combine[type](total, take(comm, peer, bytes), op);
