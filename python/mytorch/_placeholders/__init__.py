@@ -34,8 +34,6 @@ NAMES = {
     "distributed": "DeviceMesh>distributed.device_mesh init_device_mesh>distributed.device_mesh",
     "distributed._composable": "",
     "distributed._composable.fsdp": "fully_shard>distributed.fsdp",
-    "distributed.algorithms": "",
-    "distributed.algorithms.join": "Join Joinable JoinHook",
     "distributed.device_mesh": "DeviceMesh init_device_mesh",
     "distributed.fsdp": """
         CPUOffloadPolicy MixedPrecisionPolicy FSDPModule fully_shard
@@ -50,15 +48,10 @@ NAMES = {
     "distributed.tensor._utils": "compute_local_shape_and_global_offset",
     "distributed.tensor.placement_types": "=Partial =Placement =Replicate =Shard =_StridedShard",
     "export": "Dim ExportedProgram export load save",
-    "nn": "SyncBatchNorm>nn.modules.batchnorm",
     "nn.attention.flex_attention": """
         AuxRequest BlockMask =_DEFAULT_SPARSE_BLOCK_SIZE and_masks or_masks create_block_mask
         flex_attention
     """,
-    "nn.modules": "SyncBatchNorm>nn.modules.batchnorm",
-    "nn.modules.batchnorm": "*SyncBatchNorm",
-    "nn.parallel": "DistributedDataParallel>nn.parallel.distributed",
-    "nn.parallel.distributed": "*DistributedDataParallel",
     "onnx": "=is_in_onnx_export =register_custom_op_symbolic export",
     "onnx.symbolic_helper": "=parse_args",
     "onnx.symbolic_opset11": "",

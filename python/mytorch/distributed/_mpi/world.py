@@ -6,12 +6,10 @@ import ctypes
 import hashlib
 import math
 import os
-import re
 import sys
 import threading
 import time
 import zlib
-from pathlib import Path
 
 from mytorch._C import _mpi
 

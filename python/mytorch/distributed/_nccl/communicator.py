@@ -36,7 +36,9 @@ class NcclWork(Work):
     sender: int | None = None
     blocks = False
 
-    def __init__(self, on: "Communicator", text: str, timeout: float, tensors: Sequence[Tensor]) -> None:
+    def __init__(
+        self, on: "Communicator", text: str, timeout: float, tensors: Sequence[Tensor]
+    ) -> None:
         self.communicator, self.description, self.tensors = on, text, tensors
         self.timeout, self.deadline = timeout, time.monotonic() + timeout
         self.event: Any = None  # until it is queued
@@ -89,7 +91,9 @@ class NcclWork(Work):
 
 
 class Communicator:
-    def __init__(self, index: int, handle: int, rank: int, labels: list[int], store: Store | None) -> None:
+    def __init__(
+        self, index: int, handle: int, rank: int, labels: list[int], store: Store | None
+    ) -> None:
         self.index, self.handle, self.rank, self.labels = index, handle, rank, labels
         self.stream = cuda.Stream(index, priority=-1)
         self.ledger = None if store is None else Ledger(store, rank, labels)
