@@ -26,15 +26,15 @@ TRAINING = """
         model.load_state_dict(saved["model"])
         optimizer.load_state_dict(saved["optimizer"])
         start = saved["steps"]
+    replica = torch.nn.parallel.DistributedDataParallel(model)
     print(f"rank {rank} starts at step {start}")
     for step in range(start, 6):
         x = torch.randn(4, 512, generator=torch.Generator().manual_seed(2 * step + rank))
         optimizer.zero_grad()
-        (model(x) - x).square().mean().backward()
+        loss = (replica(x) - x).square().mean()
         if (step, rank, attempt) == (fatal_step, 1, "0"):
             os.kill(os.getpid(), signal.SIGKILL)
-        for parameter in model.parameters():
-            dist.all_reduce(parameter.grad)
+        loss.backward()
         optimizer.step()
         if rank == 0:
             state = {"model": model.state_dict(), "optimizer": optimizer.state_dict()}
@@ -58,7 +58,7 @@ def assert_weights_of_one_process(checkpoint):
         optimizer.zero_grad()
         for rank in range(2):
             x = torch.randn(4, 512, generator=torch.Generator().manual_seed(2 * step + rank))
-            (model(x) - x).square().mean().backward()
+            ((model(x) - x).square().mean() / 2).backward()
         optimizer.step()
     torch.testing.assert_close(torch.load(checkpoint)["model"], model.state_dict())
 
@@ -115,13 +115,12 @@ class Network:
         for tool in ("unshare", "nsenter", "ip"):
             if not shutil.which(tool):
                 pytest.skip(f"network namespaces need the program {tool}")
-        probe = "unshare -rnm ip link add name left type veth peer name right".split()
+        probe = "unshare -rn ip link add name left type veth peer name right".split()
         if (made := subprocess.run(probe, capture_output=True, text=True)).returncode:
             pytest.skip(f"this machine allows no network namespace with a veth: {made.stderr}")
         for node in range(2):
-            unshare = (*self.enter(0), "unshare", "-nm") if node else ("unshare", "-rnm")
-            # With a /sys of its own where that is allowed, as `ip netns` and containers have.
-            hold = ("sh", "-c", f"mount -t sysfs sysfs /sys; echo > made{node}; exec sleep 600")
+            unshare = (*self.enter(0), "unshare", "-n") if node else ("unshare", "-rn")
+            hold = ("sh", "-c", f"echo > made{node}; exec sleep 600")
             self.holders.append(launchers.start(*hold, command=unshare))
             launchers.read(f"made{node}")
         self.ip(0, f"link add name veth0 type veth peer name veth1 netns {self.holders[1].pid}")
@@ -133,7 +132,7 @@ class Network:
 
     def enter(self, node):
         target = f"--target={self.holders[node].pid}"
-        return "nsenter", target, "--user", "--net", "--mount", "--wd", "--preserve-credentials"
+        return "nsenter", target, "--user", "--net", "--preserve-credentials"
 
     def ip(self, node, command):
         return subprocess.check_output([*self.enter(node), "ip", *command.split()], text=True)

@@ -13,7 +13,7 @@ import mytorch.distributed as dist
 from distributed.launching import Launchers, until
 from distributed.ranks import Ranks
 from mytorch.distributed import autograd, rpc
-from mytorch.distributed.rpc._optimizer import DistributedOptimizer
+from mytorch.distributed.optim import DistributedOptimizer
 
 
 def start(rank):
