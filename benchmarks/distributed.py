@@ -33,12 +33,36 @@ def all_reduce(torch: Any, nbytes: int) -> Callable[[], Any]:
     return step
 
 
+def transformer(nn: Any) -> Any:
+    layer = nn.TransformerEncoderLayer(256, 4, 1024, dropout=0.0, batch_first=True)
+    encoder = nn.TransformerEncoder(layer, 4, enable_nested_tensor=False)
+    return nn.Sequential(nn.Embedding(2048, 256), encoder, nn.Linear(256, 2048))
+
+
+def ddp_step(torch: Any) -> Callable[[], Any]:
+    """A language model of 4.2 million parameters, with AdamW and 256 tokens on each rank."""
+    model = torch.nn.parallel.DistributedDataParallel(transformer(torch.nn))
+    optimizer = torch.optim.AdamW(model.parameters())
+    torch.manual_seed(torch.distributed.get_rank())
+    tokens, targets = torch.randint(2048, (2, 4, 64))
+
+    def step() -> Any:
+        optimizer.zero_grad()
+        loss = torch.nn.functional.cross_entropy(model(tokens).flatten(0, 1), targets.flatten())
+        loss.backward()
+        optimizer.step()
+        return loss
+
+    return step
+
+
 # Each builds a step, whose result is a tensor that the libraries must agree on.
 WORKLOADS: dict[str, Callable[[Any], Callable[[], Any]]] = {
     "all_reduce_4B": functools.partial(all_reduce, nbytes=4),
     "all_reduce_64KB": functools.partial(all_reduce, nbytes=1 << 16),
     "all_reduce_1MB": functools.partial(all_reduce, nbytes=1 << 20),
     "all_reduce_16MB": functools.partial(all_reduce, nbytes=1 << 24),
+    "ddp_step": ddp_step,
 }
 
 

@@ -15,6 +15,15 @@ NAMES = {
         batch_norm_stats batch_norm_elemt batch_norm_gather_stats_with_counts
         batch_norm_backward_elemt batch_norm_backward_reduce
     """,
+    "mytorch.distributed.algorithms": "model_averaging",
+    "mytorch.distributed.algorithms.ddp_comm_hooks": """
+        optimizer_overlap_hooks post_localSGD_hook quantization_hooks
+    """,
+    "mytorch.distributed.optim": "PostLocalSGDOptimizer as_functional_optim",
+    "mytorch.distributed.pipelining": """
+        Pipe SplitPoint build_stage pipe_split pipeline ScheduleDualPipeV ScheduleInterleaved1F1B
+        ScheduleInterleavedZeroBubble ScheduleLoopedBFS ScheduleZBVZeroBubble
+    """,
     "mytorch.nn": "quantizable",
     "mytorch.ao": "ns pruning",
     "mytorch.ao.nn": "quantizable sparse",

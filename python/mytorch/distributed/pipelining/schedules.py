@@ -173,7 +173,8 @@ class PipelineScheduleSingle:
         if pairs:
             # The batch may come from a graph of the caller's, which all microbatches share.
             shared = stage.is_first and any(getattr(x, "grad_fn", None) for x in inputs)
-            mytorch.autograd.backward(*zip(*pairs), retain_graph=shared)
+            roots, seeds = zip(*pairs)
+            mytorch.autograd.backward(roots, seeds, retain_graph=shared)
         if not stage.is_first:
             stage._check("input gradients", [x.grad for x in inputs])
             wanted = [x for x in inputs if x.requires_grad]
