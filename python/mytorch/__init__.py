@@ -1,3 +1,4 @@
+# mypy: implicit-reexport
 """PyTorch's Python API on a small C runtime."""
 
 import importlib as _importlib
@@ -44,15 +45,58 @@ from .autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_e
 from .random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
 
 if TYPE_CHECKING:
-    from . import _legacy_tensors, _printing, _utils, amp, cpu, cuda, nn, optim, utils
-    from ._alias import install_as_torch
-    from ._contractions import einsum, tensordot
-    from ._printing import set_printoptions
-    from ._type_info import finfo, iinfo
-    from .amp import GradScaler, autocast
-    from .compiler import compile
-    from .serialization import load, save
-    from .storage import TypedStorage, UntypedStorage
+    from . import (
+        __config__,
+        __future__,
+        _dynamo,
+        _legacy_tensors,
+        _printing,
+        _quantized,
+        _rare_methods,
+        _shared_memory,
+        _utils,
+        accelerator,
+        amp,
+        ao,
+        autograd,
+        backends,
+        compiler,
+        cpu,
+        cuda,
+        distributed,
+        distributions,
+        fft,
+        func,
+        functional,
+        futures,
+        fx,
+        hub,
+        jit,
+        library,
+        linalg,
+        mps,
+        multiprocessing,
+        nn,
+        ops,
+        optim,
+        overrides,
+        profiler,
+        quantization,
+        random,
+        return_types,
+        serialization,
+        signal,
+        special,
+        storage,
+        testing,
+        torch_version,
+        types,
+        utils,
+        version,
+        xpu,
+    )
+    from ._internals import _check, _check_index, _check_not_implemented, _check_type, _check_value
+    from ._lazy_types import *
 
 __version__ = _own_version = "0.1.0"  # under the alias, `__version__` is that of PyTorch's API
 newaxis = None
@@ -103,14 +147,16 @@ _LAZY_NAMES: dict[str, str] = {
 }
 
 
-def __getattr__(name: str) -> _Any:
-    """Imports a submodule, or a name of `_LAZY_NAMES`, when it is first used."""
-    if name in _LAZY_NAMES:
-        value = globals()[name] = getattr(
-            _importlib.import_module(_LAZY_NAMES[name], __name__), name
-        )
-        return value
-    return _not_yet.find(__name__, name)
+if not TYPE_CHECKING:  # a type checker would accept any name
+
+    def __getattr__(name: str) -> _Any:
+        """Imports a submodule, or a name of `_LAZY_NAMES`, when it is first used."""
+        if name in _LAZY_NAMES:
+            value = globals()[name] = getattr(
+                _importlib.import_module(_LAZY_NAMES[name], __name__), name
+            )
+            return value
+        return _not_yet.find(__name__, name)
 
 
 def __dir__() -> list[str]:

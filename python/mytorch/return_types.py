@@ -1,8 +1,11 @@
 """The named tuples that operators such as `max` return. Pickles look for them here."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mytorch import _C
+
+if TYPE_CHECKING:
+    from mytorch._C._results import *  # noqa: F403
 
 globals().update({cls.__name__: cls for cls in _C._return_types()})
 

@@ -1,3 +1,4 @@
+# mypy: implicit-reexport
 """Mixed precision for any device: autocast regions and loss scaling."""
 
 from .autocast_mode import autocast, custom_bwd, custom_fwd, is_autocast_available

@@ -1,3 +1,4 @@
+# mypy: implicit-reexport
 """Automatic differentiation."""
 
 import importlib as _importlib
@@ -10,6 +11,7 @@ from .grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 from .gradcheck import gradcheck, gradgradcheck  # at once: the function must hide its module
 
 if TYPE_CHECKING:
+    from . import anomaly_mode, forward_ad, function, functional, graph, profiler
     from .anomaly_mode import detect_anomaly, set_detect_anomaly
     from .function import Function
     from .variable import Variable
@@ -29,14 +31,16 @@ __all__ = ["backward", "enable_grad", "grad", "inference_mode", "no_grad", "set_
 __all__ += ["gradcheck", "gradgradcheck", *(name for name in _LAZY_NAMES if name[0] != "_")]
 
 
-def __getattr__(name: str) -> _Any:
-    if name in _SUBMODULES:
-        return _importlib.import_module(f"{__name__}.{name}")
-    if name not in _LAZY_NAMES:
-        raise _importlib.import_module("mytorch._not_yet").attribute_error(__name__, name)
-    module = _importlib.import_module(f"{__name__}.{_LAZY_NAMES[name]}")
-    value = globals()[name] = getattr(module, name)
-    return value
+if not TYPE_CHECKING:  # a type checker would accept any name
+
+    def __getattr__(name: str) -> _Any:
+        if name in _SUBMODULES:
+            return _importlib.import_module(f"{__name__}.{name}")
+        if name not in _LAZY_NAMES:
+            raise _importlib.import_module("mytorch._not_yet").attribute_error(__name__, name)
+        module = _importlib.import_module(f"{__name__}.{_LAZY_NAMES[name]}")
+        value = globals()[name] = getattr(module, name)
+        return value
 
 
 def __dir__() -> list[str]:

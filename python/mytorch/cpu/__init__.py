@@ -1,3 +1,4 @@
+# mypy: implicit-reexport
 """The CPU as a device, for code that is written for any device."""
 
 from typing import Any

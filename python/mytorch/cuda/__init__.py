@@ -1,6 +1,7 @@
+# mypy: implicit-reexport
 """NVIDIA's GPUs. The driver is opened at first use; docs/cuda.md has the details."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import mytorch
 from mytorch import _not_yet
@@ -14,14 +15,33 @@ from .memory import *
 from .random import *
 from .streams import *
 
+if TYPE_CHECKING:
+    from mytorch._lazy_types import (
+        BFloat16Tensor,
+        BoolTensor,
+        ByteTensor,
+        CharTensor,
+        DoubleTensor,
+        FloatTensor,
+        HalfTensor,
+        IntTensor,
+        LongTensor,
+        ShortTensor,
+    )
+
+    from ._graphed import make_graphed_callables
+
+
 _lazy_init = _devices.init
 
 
-def __getattr__(name: str) -> Any:
-    if name == "make_graphed_callables":
-        from ._graphed import make_graphed_callables
+if not TYPE_CHECKING:  # a type checker would accept any name
 
-        return make_graphed_callables
-    if name in mytorch._legacy_tensors.CUDA_TENSOR_CLASSES:
-        return mytorch._legacy_tensors.CUDA_TENSOR_CLASSES[name]
-    raise _not_yet.attribute_error(__name__, name)
+    def __getattr__(name: str) -> Any:
+        if name == "make_graphed_callables":
+            from ._graphed import make_graphed_callables
+
+            return make_graphed_callables
+        if name in mytorch._legacy_tensors.CUDA_TENSOR_CLASSES:
+            return mytorch._legacy_tensors.CUDA_TENSOR_CLASSES[name]
+        raise _not_yet.attribute_error(__name__, name)

@@ -1,3 +1,4 @@
+# mypy: implicit-reexport
 """Probability distributions, with sampling, densities, divergences and transforms."""
 
 from . import _paths, constraints, transforms, utils

@@ -1,3 +1,4 @@
+# mypy: implicit-reexport
 """Derivatives as transforms of functions. They nest, and take and return nested containers."""
 
 from typing import TYPE_CHECKING

@@ -1,3 +1,4 @@
+# mypy: implicit-reexport
 """Scripted and traced programs, which can be saved and run without their source. docs/jit.md."""
 
 import importlib as _importlib
@@ -26,11 +27,15 @@ from ._marks import (
 from .frontend import Error, TracerWarning, TracingCheckError
 
 if TYPE_CHECKING:
+    from mytorch.futures import Future
+
+    from . import annotations
     from ._freeze import freeze, optimize_for_inference
     from ._function import ScriptFunction
     from ._script import RecursiveScriptModule, ScriptModule, script, script_method
     from ._serialization import load, save
     from ._trace import TopLevelTracedModule, TracedModule, trace, trace_module
+    from ._types import isinstance
 
 _fork, _wait = fork, wait
 
@@ -50,11 +55,15 @@ _LAZY_NAMES = {
 }
 
 
-def __getattr__(name: str) -> _Any:
-    if name not in _LAZY_NAMES:
-        return _not_yet.find(__name__, name)
-    value = globals()[name] = getattr(_importlib.import_module(_LAZY_NAMES[name], __name__), name)
-    return value
+if not TYPE_CHECKING:  # a type checker would accept any name
+
+    def __getattr__(name: str) -> _Any:
+        if name not in _LAZY_NAMES:
+            return _not_yet.find(__name__, name)
+        value = globals()[name] = getattr(
+            _importlib.import_module(_LAZY_NAMES[name], __name__), name
+        )
+        return value
 
 
 def __dir__() -> list[str]:

@@ -1,3 +1,4 @@
+# mypy: implicit-reexport
 """Python's `multiprocessing`, in which CPU tensors travel through shared memory.
 
 Once this is imported, a tensor that is put in a queue or given to a process is moved to shared

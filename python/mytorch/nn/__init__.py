@@ -1,6 +1,8 @@
+# mypy: implicit-reexport
 """Layers, containers and parameters."""
 
 import importlib as _importlib
+from typing import TYPE_CHECKING
 from typing import Any as _Any
 
 from mytorch import _not_yet
@@ -8,6 +10,12 @@ from mytorch import _not_yet
 from . import functional, init, parameter
 from .modules import *
 from .parameter import Buffer, Parameter, UninitializedBuffer, UninitializedParameter
+
+if TYPE_CHECKING:
+    from . import attention, common_types, grad, intrinsic, modules, parallel, qat, quantized, utils
+    from .modules.linear_cross_entropy_options import LinearCrossEntropyOptions
+    from .parallel import DataParallel
+
 
 globals().pop("utils", None)  # the star import brought `modules.utils`, which would hide `nn.utils`
 
@@ -30,11 +38,13 @@ _LAZY_NAMES = {
 }
 
 
-def __getattr__(name: str) -> _Any:
-    """Imports a submodule, or a name of `_LAZY_NAMES`, when it is first used."""
-    if name in _LAZY_NAMES:
-        return getattr(_importlib.import_module(_LAZY_NAMES[name], __name__), name)
-    return _not_yet.find(__name__, name)
+if not TYPE_CHECKING:  # a type checker would accept any name
+
+    def __getattr__(name: str) -> _Any:
+        """Imports a submodule, or a name of `_LAZY_NAMES`, when it is first used."""
+        if name in _LAZY_NAMES:
+            return getattr(_importlib.import_module(_LAZY_NAMES[name], __name__), name)
+        return _not_yet.find(__name__, name)
 
 
 def __dir__() -> list[str]:

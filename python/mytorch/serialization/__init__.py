@@ -1,3 +1,4 @@
+# mypy: implicit-reexport
 """`save` and `load`, in PyTorch's file formats. docs/saving.md describes them."""
 
 import io

@@ -1,5 +1,6 @@
 """Eager-mode quantization: observe or train a float model, and convert it to int8."""
 
+from typing import TYPE_CHECKING
 from typing import Any as _Any
 
 from mytorch import _not_yet
@@ -13,6 +14,7 @@ from .quantization_mappings import *
 from .quantize import *
 from .stubs import *
 
+if not TYPE_CHECKING:  # a type checker would accept any name
 
-def __getattr__(name: str) -> _Any:
-    return _not_yet.find(__name__, name)
+    def __getattr__(name: str) -> _Any:
+        return _not_yet.find(__name__, name)

@@ -1,3 +1,4 @@
+# mypy: implicit-reexport
 """Analyses of graphs."""
 
 from . import shape_prop

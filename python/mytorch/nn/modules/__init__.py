@@ -1,3 +1,4 @@
+# mypy: implicit-reexport
 """The layers."""
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING

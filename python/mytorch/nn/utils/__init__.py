@@ -1,3 +1,4 @@
+# mypy: implicit-reexport
 """Tools that act on modules and their parameters: clipping, reparametrizing and pruning."""
 
 from . import parametrizations, parametrize, rnn, stateless

@@ -1,3 +1,4 @@
+# mypy: implicit-reexport
 """Datasets, samplers, and the loader that turns them into batches."""
 
 from .dataloader import DataLoader, _DatasetKind, default_collate, default_convert, get_worker_info

@@ -1,3 +1,4 @@
+# mypy: implicit-reexport
 """Logs for TensorBoard, written with the tensorboard package."""
 
 try:

@@ -1,3 +1,4 @@
+# mypy: implicit-reexport
 """Sequences of float layers that are observed and converted as one."""
 
 from typing import Any as _Any

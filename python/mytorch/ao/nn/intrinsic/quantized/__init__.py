@@ -1,3 +1,4 @@
+# mypy: implicit-reexport
 """Quantized layers that end in a ReLU, which costs nothing: it raises the lowest code."""
 
 from typing import Any as _Any
