@@ -1,7 +1,6 @@
 """The package as a user's `mypy --strict` sees it."""
 
 import importlib
-import inspect
 import os
 import re
 import subprocess
@@ -54,7 +53,7 @@ def every_name():
             if name.startswith("_foreach") or (name[0] != "_" and hasattr(theirs, name)):
                 value = getattr(ours, name)
                 home = getattr(value, "__module__", None) or ""
-                if callable(value) and "torch" in home and not inspect.ismodule(value):
+                if callable(value) and "torch" in home and not (path and name == "Tensor"):
                     yield f"mytorch{path}.{name}"
 
 

@@ -278,7 +278,7 @@ static COLD PyObject *find_batched(Listed *roots, PyObject *gradients, Listed *i
 
 /* def grad(object outputs, object inputs, object grad_outputs=None, bool? retain_graph=None,
  *          bool create_graph=False, bool only_inputs=True, bool? allow_unused=None,
- *          bool is_grads_batched=False, bool materialize_grads=False) -> Any
+ *          bool is_grads_batched=False, bool materialize_grads=False) -> tuple[Tensor, ...]
  *   Returns the gradients of `outputs` with respect to `inputs`, and leaves .grad alone.
  *   module: autograd
  */

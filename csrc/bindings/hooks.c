@@ -27,7 +27,7 @@ static bool check_hookable(const Tensor *self) {
                 "cannot register a hook on a tensor that doesn't require gradient");
 }
 
-/* def register_hook(Tensor self, object hook) -> Any
+/* def register_hook(Tensor self, object hook) -> RemovableHandle
  *   Calls `hook(grad)` when this tensor's gradient is known. It may return a replacement.
  */
 static PyObject *register_hook(Tensor *self, PyObject *hook) {
@@ -35,7 +35,7 @@ static PyObject *register_hook(Tensor *self, PyObject *hook) {
     return add_hook(TRY(hooks_of_tensor(self)), hook);
 }
 
-/* def register_post_accumulate_grad_hook(Tensor self, object hook) -> Any
+/* def register_post_accumulate_grad_hook(Tensor self, object hook) -> RemovableHandle
  *   Calls `hook(self)` each time that a backward pass has updated this leaf's .grad.
  */
 static PyObject *register_post_accumulate_grad_hook(Tensor *self, PyObject *hook) {
@@ -83,6 +83,7 @@ static bool tensor_retain_grad(Tensor *self) {
 }
 
 /* property retains_grad -> bool
+ *   Whether `retain_grad` makes backward fill the `grad` of this non-leaf.
  */
 static PyObject *get_retains_grad(Tensor *self) { return PyBool_FromLong(self->retains_grad); }
 

@@ -55,6 +55,7 @@ if TYPE_CHECKING:
         _rare_methods,
         _shared_memory,
         _utils,
+        _vision,
         accelerator,
         amp,
         ao,
@@ -97,6 +98,7 @@ if TYPE_CHECKING:
     )
     from ._internals import _check, _check_index, _check_not_implemented, _check_type, _check_value
     from ._lazy_types import *
+    from ._quantized import _make_per_channel_quantized_tensor, _make_per_tensor_quantized_tensor
 
 __version__ = _own_version = "0.1.0"  # under the alias, `__version__` is that of PyTorch's API
 newaxis = None

@@ -201,6 +201,7 @@ def _for_device(name: str, function: Callable[..., Any], device_type: str) -> Ca
         warnings.warn(message, DeprecationWarning, 2)
         return function(device_type, *args)
 
+    deprecated.__doc__ = f'Deprecated: `{function.__name__}`, with "{device_type}" first.'
     deprecated.__name__ = deprecated.__qualname__ = name
     return deprecated
 

@@ -1,8 +1,8 @@
 """The old names of dtypes, as in FloatTensor and FloatStorage."""
 
-from mytorch._C import _dtypes
+from mytorch._C import _dtypes, dtype
 
-LEGACY_NAMES = {
+LEGACY_NAMES: dict[dtype, str] = {
     _dtypes["bool"]: "Bool",
     _dtypes["uint8"]: "Byte",
     _dtypes["int8"]: "Char",

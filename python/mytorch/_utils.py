@@ -81,7 +81,8 @@ def deepcopy_tensor(tensor: Tensor, memo: dict[int, Any]) -> Tensor:
         if not tensor.is_leaf:
             raise RuntimeError(
                 "Only Tensors created explicitly by the user (graph leaves) support the deepcopy "
-                f"protocol, but this one is a result of {tensor.grad_fn.name()}. Use detach() "
+                f"protocol, but this one is a result of {type(tensor.grad_fn).__name__}. "
+                "Use detach() "
                 "first."
             )
         storage = copy.deepcopy(tensor.untyped_storage(), memo)

@@ -66,7 +66,7 @@ class UntypedStorage(_C.StorageBase):
             return None
         return os.readlink(f"/proc/self/fd/{descriptor}")
 
-    def _elements(self, dtype: _C.dtype = mytorch.uint8) -> Tensor:
+    def _elements(self, dtype: _C.dtype = _C._dtypes["uint8"]) -> Tensor:
         return _C._tensor_on_storage(self, dtype, 0, (self.nbytes() // dtype.itemsize,))
 
     def size(self) -> int:

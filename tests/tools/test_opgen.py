@@ -34,7 +34,7 @@ def run(tmp_path):
 
 def test_a_new_operator_rewrites_only_its_own_files_and_the_bindings(run):
     before = run()
-    after = run("extra(Tensor self) -> Tensor\n *   is: exp(self) * 2", "")
+    after = run("extra(Tensor self) -> Tensor\n *   Twice exp.\n *   is: exp(self) * 2", "")
     changed = {name for name in after if after[name] != before.get(name)}
     assert changed == {"bindings.c", "ops/extra.h", "ops/extra.inc"}
 
@@ -42,6 +42,7 @@ def test_a_new_operator_rewrites_only_its_own_files_and_the_bindings(run):
 @pytest.mark.parametrize(
     ("declaration", "phrase"),
     [
+        ("extra(Tensor self) -> Tensor", "'extra' is public: describe it"),
         ("extra(Matrix self) -> Tensor", "unknown type"),
         ("extra(Tensor self, int n) -> Tensor", "must take (Tensor *, int64_t)"),
         ("extra(Tensor self) -> Tensor\n *   colour: red", "unknown key 'colour'"),

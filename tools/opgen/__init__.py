@@ -8,6 +8,7 @@ from .device_sources import sources_file
 from .kernels import Kernel, backend_file, find_kernels, includes_for, isa_dispatch_file
 from .operators import Tables, entry, entry_names
 from .project import Project
+from .signatures import require_descriptions
 from .source import SourceError, identifiers
 from .stubs import stub_files
 
@@ -112,6 +113,7 @@ def generate(csrc: Path, output: Path, package: Path) -> list[Path]:
     """Writes C into `output`, and stubs and the registry into `package`. Returns the C sources."""
     project = Project(csrc)
     files = {output / name: _NOTICE + text for name, text in _c_files(project, csrc).items()}
+    require_descriptions(project)
     for path, text in files.items():
         _write(path, text)
     for stale in [path for path in output.rglob("*") if path.is_file() and path not in files]:

@@ -56,17 +56,28 @@ def _typed(a: Argument) -> str:
     return str(Argument(a.name, _qualified(a.annotation), default))
 
 
+def _forms(overload: Overload, method: bool) -> list[tuple[list[Argument], str]]:
+    """A result that is a tuple only on request is a tensor where no `return_*` flag is given."""
+    returns = result(overload.declaration)
+    forms = [(arguments, returns) for arguments in argument_lists(overload, method)]
+    arguments = forms[0][0]
+    flags = [a for a in arguments if a.name.startswith("return_")]
+    if flags and returns == "Any":
+        first = arguments.index(flags[0])
+        rest = [a for a in arguments[first:] if a not in flags and a.name != "*"]
+        forms.insert(0, (arguments[:first] + [Argument("*")] * bool(rest) + rest, "Tensor"))
+    return forms
+
+
 def _definitions(names: dict[str, list[Overload]], method: bool) -> list[str]:
     lines = []
     for name, overloads in names.items():
-        forms = [(o, arguments) for o in overloads for arguments in argument_lists(o, method)]
-        for o, arguments in forms:
-            returns = result(o.declaration)
-            if method and returns == "Tensor" and name.endswith("_"):
-                returns = "Self"
+        forms = [form for overload in overloads for form in _forms(overload, method)]
+        for arguments, returns in forms:
+            keeps_class = method and returns == "Tensor" and name.endswith("_")
             typed = ["self"] * method + [*map(_typed, arguments)]
             lines += ["@overload"] * (len(forms) > 1)
-            lines += _function(name, typed, returns, description(overloads))
+            lines += _function(name, typed, "Self" if keeps_class else returns, description(overloads))
     return lines
 
 

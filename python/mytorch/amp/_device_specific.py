@@ -14,7 +14,7 @@ def warn_deprecated(device_type: str, name: str) -> None:
     warnings.warn(message, FutureWarning, 3)
 
 
-def classes_for(device_type: str, default_dtype: _C.dtype) -> tuple[type, type]:
+def classes_for(device_type: str, default_dtype: _C.dtype) -> tuple[Any, Any]:
     class autocast(amp.autocast):
         def __init__(
             self, enabled: bool = True, dtype: _C.dtype = default_dtype, cache_enabled: bool = True
@@ -29,4 +29,5 @@ def classes_for(device_type: str, default_dtype: _C.dtype) -> tuple[type, type]:
 
     for cls in (autocast, GradScaler):
         cls.__module__, cls.__qualname__ = f"mytorch.{device_type}.amp", cls.__name__
+        cls.__doc__ = f'Deprecated: `amp.{cls.__name__}("{device_type}")`.'
     return autocast, GradScaler

@@ -252,7 +252,7 @@ class GradScaler:
         return (
             self._init_growth_tracker
             if self._growth_tracker is None
-            else self._growth_tracker.item()
+            else int(self._growth_tracker.item())
         )
 
     def get_growth_factor(self) -> float:

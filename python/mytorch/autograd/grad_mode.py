@@ -2,9 +2,12 @@
 
 import functools
 from collections.abc import Callable, Generator
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 from mytorch._C import _set_grad_enabled, _set_inference_mode
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 __all__ = ["enable_grad", "inference_mode", "no_grad", "set_grad_enabled"]
 
@@ -64,6 +67,10 @@ class _FixedGradMode(_DecoratorContextManager):
     _enabled: bool
     prev = False
 
+    @overload
+    def __new__(cls) -> "Self": ...
+    @overload
+    def __new__(cls, orig_func: _F) -> _F: ...  # type: ignore[misc]
     def __new__(cls, orig_func: Any = None) -> Any:
         self = object.__new__(cls)
         return self if orig_func is None else self(orig_func)
@@ -115,6 +122,10 @@ class set_grad_enabled(_DecoratorContextManager):
 class inference_mode(_DecoratorContextManager):
     """Like `no_grad`, but the tensors made inside can never be saved for a backward pass."""
 
+    @overload
+    def __new__(cls, mode: bool = True) -> "Self": ...
+    @overload
+    def __new__(cls, mode: _F) -> _F: ...  # type: ignore[misc]
     def __new__(cls, mode: Any = True) -> Any:
         return object.__new__(cls) if isinstance(mode, bool) else cls()(mode)
 

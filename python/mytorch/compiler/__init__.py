@@ -1,3 +1,4 @@
+# mypy: implicit-reexport
 """`compile`, and the means to steer it. docs/compile.md says how it works.
 
 Libraries import this to ask `is_compiling()`, so all else is imported when it is needed.
@@ -8,7 +9,7 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from mytorch import _C, _not_yet
 
@@ -213,5 +214,7 @@ class set_stance(contextlib.ContextDecorator):
         self._swap(self._outer.pop())
 
 
-def __getattr__(name: str) -> Any:
-    return _not_yet.find(__name__, name)
+if not TYPE_CHECKING:  # a type checker would accept any name
+
+    def __getattr__(name: str) -> Any:
+        return _not_yet.find(__name__, name)

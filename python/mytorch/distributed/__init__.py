@@ -1,6 +1,7 @@
+# mypy: implicit-reexport
 """Training in several processes: MPI moves CPU tensors, and NCCL those on a GPU."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mytorch import _not_yet
 
@@ -17,6 +18,11 @@ from .distributed_c10d import (
 )
 from .rendezvous import register_rendezvous_handler, rendezvous
 
+if TYPE_CHECKING:
+    from . import algorithms, autograd, constants, elastic, optim, pipelining, rpc, utils
 
-def __getattr__(name: str) -> Any:
-    return _not_yet.find(__name__, name)
+
+if not TYPE_CHECKING:  # a type checker would accept any name
+
+    def __getattr__(name: str) -> Any:
+        return _not_yet.find(__name__, name)

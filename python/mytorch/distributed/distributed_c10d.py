@@ -1,3 +1,4 @@
+# mypy: implicit-reexport
 """Process groups and their operations, gathered under PyTorch's name for them."""
 
 # ruff: noqa: F401

@@ -122,7 +122,7 @@ class Attribute(NamedTuple):
 
 def fork(func: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     """Calls `func` now, and gives its result as a finished future."""
-    future = mytorch.futures.Future()
+    future: Any = mytorch.futures.Future()
     future.set_result(func(*args, **kwargs))
     return future
 

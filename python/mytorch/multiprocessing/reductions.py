@@ -19,7 +19,8 @@ def reduce_tensor(tensor: Tensor) -> Any:
     if tensor.requires_grad and not tensor.is_leaf:
         raise RuntimeError(
             "Cowardly refusing to serialize non-leaf tensor which requires_grad: its history "
-            f"({tensor.grad_fn.name()}) cannot follow it to another process. Send its detach()."
+            f"({type(tensor.grad_fn).__name__}) cannot follow it to another process. "
+            "Send its detach()."
         )
     return tensor.__reduce_ex__(2)
 

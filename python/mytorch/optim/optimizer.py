@@ -196,7 +196,7 @@ class Optimizer:
             if not (differentiable or param.is_leaf or param.retains_grad):
                 raise ValueError(
                     "can't optimize a non-leaf Tensor, such as this result of "
-                    f"{param.grad_fn.name()}"
+                    f"{type(param.grad_fn).__name__}"
                 )
         distinct = set(params)
         if len(distinct) < len(params):

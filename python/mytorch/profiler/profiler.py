@@ -18,6 +18,8 @@ from ._recorder import Options, Recorder
 
 ProfilerActivity = enum.Enum("ProfilerActivity", "CPU XPU CUDA HPU MTIA PrivateUse1", start=0)
 ProfilerAction = enum.Enum("ProfilerAction", "NONE WARMUP RECORD RECORD_AND_SAVE", start=0)
+ProfilerActivity.__doc__ = "The kinds of device whose work may be asked for."
+ProfilerAction.__doc__ = "What a schedule asks of the profiler at a step."
 Schedule = Callable[[int], ProfilerAction]
 
 

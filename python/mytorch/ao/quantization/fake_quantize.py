@@ -1,6 +1,6 @@
 """Layers that observe a tensor and round it to the grid found, while it stays a float."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import mytorch
 from mytorch import _C, Tensor, nn
@@ -175,4 +175,7 @@ default_fixed_qparams_range_neg1to1_fake_quant = default_symmetric_fixed_qparams
     _fixed(observer=_observer.default_fixed_qparams_range_neg1to1_observer)
 )
 
-__all__ = [n for n in dir() if "fakequant" in n.lower().replace("_", "") or "able_observer" in n]
+if not TYPE_CHECKING:  # which cannot read a computed list
+    __all__ = [
+        n for n in dir() if "fakequant" in n.lower().replace("_", "") or "able_observer" in n
+    ]

@@ -3,7 +3,7 @@
 import functools
 import warnings
 from collections import OrderedDict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import mytorch
 from mytorch import _C, Tensor, nn
@@ -378,4 +378,5 @@ default_fixed_qparams_range_neg1to1_observer = default_symmetric_fixed_qparams_o
     FixedQParamsObserver.with_args(scale=1 / 128, zero_point=128, **_bytes)
 )
 
-__all__ = [name for name in dir() if "observer" in name.lower() and not name.startswith("_")]
+if not TYPE_CHECKING:  # which cannot read a computed list
+    __all__ = [name for name in dir() if "observer" in name.lower() and not name.startswith("_")]

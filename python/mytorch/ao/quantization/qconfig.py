@@ -1,7 +1,7 @@
 """A QConfig says how a layer's output and its weight are observed."""
 
 from collections import namedtuple
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import mytorch
 from mytorch import _C, nn
@@ -107,4 +107,5 @@ def qconfig_equals(q1: Any, q2: Any) -> bool:
     return q1 is q2 or (None not in (q1, q2) and [*map(_outline, q1)] == [*map(_outline, q2)])
 
 
-__all__ = [name for name in dir() if "qconfig" in name.lower()]
+if not TYPE_CHECKING:  # which cannot read a computed list
+    __all__ = [name for name in dir() if "qconfig" in name.lower()]

@@ -1,6 +1,7 @@
+# mypy: implicit-reexport
 """Wrappers that spread a module over devices."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mytorch import _not_yet
 
@@ -10,5 +11,7 @@ from .distributed import DistributedDataParallel
 __all__ = ["DataParallel", "DistributedDataParallel"]
 
 
-def __getattr__(name: str) -> Any:
-    return _not_yet.find(__name__, name)
+if not TYPE_CHECKING:  # a type checker would accept any name
+
+    def __getattr__(name: str) -> Any:
+        return _not_yet.find(__name__, name)
