@@ -82,8 +82,7 @@ def deepcopy_tensor(tensor: Tensor, memo: dict[int, Any]) -> Tensor:
             raise RuntimeError(
                 "Only Tensors created explicitly by the user (graph leaves) support the deepcopy "
                 f"protocol, but this one is a result of {type(tensor.grad_fn).__name__}. "
-                "Use detach() "
-                "first."
+                "Use detach() first."
             )
         storage = copy.deepcopy(tensor.untyped_storage(), memo)
         geometry = (tensor.storage_offset(), tensor.shape, tensor.stride())

@@ -45,7 +45,10 @@ def _comparison(compare: Callable[[Any, Any], bool]) -> Callable[[str, Any], boo
 
 
 class TorchVersion(str):
-    """Compares with strings, tuples and `packaging` versions, so that "2.13.0" is above "2.8"."""
+    """TorchVersion(text)
+
+    Compares with strings, tuples and `packaging` versions, so that "2.13.0" is above "2.8".
+    """
 
     __slots__ = ()
     __hash__ = str.__hash__

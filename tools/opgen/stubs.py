@@ -77,7 +77,9 @@ def _definitions(names: dict[str, list[Overload]], method: bool) -> list[str]:
             keeps_class = method and returns == "Tensor" and name.endswith("_")
             typed = ["self"] * method + [*map(_typed, arguments)]
             lines += ["@overload"] * (len(forms) > 1)
-            lines += _function(name, typed, "Self" if keeps_class else returns, description(overloads))
+            lines += _function(
+                name, typed, "Self" if keeps_class else returns, description(overloads)
+            )
     return lines
 
 

@@ -27,7 +27,10 @@ class immutable_list(list[Any]):
 
 
 class immutable_dict(dict[Any, Any]):
-    """A dict among a node's arguments, which cannot be changed behind the graph's back."""
+    """immutable_dict(items=(), /, **entries)
+
+    A dict among a node's arguments, which cannot be changed behind the graph's back.
+    """
 
     clear = pop = popitem = setdefault = update = _refuse
     __setitem__ = __delitem__ = __ior__ = _refuse
