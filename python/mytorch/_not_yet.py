@@ -15,9 +15,8 @@ NAMES = {
         batch_norm_stats batch_norm_elemt batch_norm_gather_stats_with_counts
         batch_norm_backward_elemt batch_norm_backward_reduce
     """,
-    "mytorch.distributed.algorithms": "model_averaging",
     "mytorch.distributed.algorithms.ddp_comm_hooks": """
-        optimizer_overlap_hooks post_localSGD_hook quantization_hooks
+        optimizer_overlap_hooks quantization_hooks
     """,
     "mytorch.distributed.optim": "PostLocalSGDOptimizer as_functional_optim",
     "mytorch.distributed.pipelining": """

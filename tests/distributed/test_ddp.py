@@ -20,7 +20,12 @@ from distributed.replicas import (
 from mytorch import distributed as dist
 from mytorch import nn
 from mytorch.distributed.algorithms import ddp_comm_hooks
-from mytorch.distributed.algorithms.ddp_comm_hooks import default_hooks, powerSGD_hook
+from mytorch.distributed.algorithms.ddp_comm_hooks import (
+    default_hooks,
+    post_localSGD_hook,
+    powerSGD_hook,
+)
+from mytorch.distributed.algorithms.model_averaging.averagers import PeriodicModelAverager
 from mytorch.distributed.utils import _moved_to
 from mytorch.nn.parallel import DistributedDataParallel as DDP
 from mytorch.utils.checkpoint import checkpoint
@@ -379,6 +384,25 @@ def on_power_sgd(rank):
 
 def test_power_sgd_sends_low_ranks_and_keeps_the_rest(pair):
     pair.run(on_power_sgd)
+
+
+def on_local_sgd(rank):
+    model, weights = DDP(nn.Linear(1, 1, bias=False)), []
+    nn.init.zeros_(model.module.weight)
+    state = post_localSGD_hook.PostLocalSGDState(None, None, 1, post_local_gradient_allreduce=False)
+    model.register_comm_hook(state, post_localSGD_hook.post_localSGD_hook)
+    optimizer, averager = torch.optim.SGD(model.parameters(), lr=1), PeriodicModelAverager(2)
+    for _ in range(3):
+        optimizer.zero_grad()
+        model(torch.tensor([-2.0 * rank])).backward()
+        optimizer.step()
+        averager.average_parameters(optimizer.param_groups)
+        weights.append(model.module.weight.item())
+    return weights
+
+
+def test_local_sgd_drifts_between_averages(pair):
+    assert pair.run(on_local_sgd) == [[1, 1, 3], [1, 3, 3]]
 
 
 def on_subgroups(rank):

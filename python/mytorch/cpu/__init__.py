@@ -23,3 +23,7 @@ def current_device() -> str:
 
 def synchronize(device: Any = None) -> None:
     """Returns at once: operators on the CPU have finished when they return."""
+
+
+def set_device(device: Any) -> None:
+    """Changes nothing: there is one CPU device."""
