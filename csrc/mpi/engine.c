@@ -25,13 +25,14 @@ enum {
     SHORTEST_SLEEP = 20000,
     LONGEST_SLEEP = 1000000,
     BACKGROUND_SLEEP = 25000000,
-    WAITER_SPIN = 60000,
+    WAITER_SPIN = 150000,
 };
 
 static struct {
     bool running;
-    _Atomic(Job *) submitted; // the newest first
-    _Atomic uint32_t asleep, news, halting, halted;
+    // Atomic.
+    Job *submitted; // the newest first
+    uint32_t asleep, news, halting, halted;
 } engine;
 
 int64_t engine_clock(void) {
@@ -40,29 +41,29 @@ int64_t engine_clock(void) {
     return now.tv_sec * SECOND + now.tv_nsec;
 }
 
-static void sleep_while(_Atomic uint32_t *word, uint32_t value, int64_t longest) {
+static void sleep_while(uint32_t *word, uint32_t value, int64_t longest) {
     struct timespec limit = {longest / SECOND, longest % SECOND};
     syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, &limit, NULL, 0);
 }
 
-static void wake(_Atomic uint32_t *word) {
+static void wake(uint32_t *word) {
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
 }
 
 static void wake_engine(void) {
-    if (atomic_exchange(&engine.asleep, 0))
+    if (ATOMIC(exchange_n, &engine.asleep, 0))
         wake(&engine.asleep);
 }
 
 static void make_news(void) {
-    engine.news++;
+    ATOMIC(fetch_add, &engine.news, 1);
     wake(&engine.news);
 }
 
 // The job may be freed as soon as its state has changed.
 static void conclude(Job *job, Outcome outcome) {
-    _Atomic uint32_t *state = &job->state;
-    uint32_t flags = atomic_fetch_or(state, outcome);
+    uint32_t *state = &job->state;
+    uint32_t flags = ATOMIC(fetch_or, state, outcome);
     if (flags & AWAITED)
         wake(state);
     if (flags & WATCHED)
@@ -72,7 +73,7 @@ static void conclude(Job *job, Outcome outcome) {
 static void append_submitted(Job **list) {
     while (*list)
         list = &(*list)->next;
-    for (Job *job = atomic_exchange(&engine.submitted, NULL), *older; job; job = older) {
+    for (Job *job = ATOMIC(exchange_n, &engine.submitted, NULL), *older; job; job = older) {
         older = job->next;
         job->next = *list;
         *list = job;
@@ -126,22 +127,22 @@ static void rest(const Loop *loop) {
     }
     if (time == LONGEST_SLEEP)
         time = min_int(time, SHORTEST_SLEEP + silence / SHARE_OF_SILENCE);
-    engine.asleep = 1;
-    if (!engine.submitted && !engine.halting)
+    ATOMIC(store_n, &engine.asleep, 1);
+    if (!ATOMIC(load_n, &engine.submitted) && !ATOMIC(load_n, &engine.halting))
         sleep_while(&engine.asleep, 1, time);
-    engine.asleep = 0;
+    ATOMIC(store_n, &engine.asleep, 0);
 }
 
 static void *communicate(void *unused UNUSED) {
     pthread_setname_np(pthread_self(), "mytorch-mpi");
     prctl(PR_SET_TIMERSLACK, 5000UL); // the usual 50 us are longer than our first sleeps
-    for (Loop loop = {0}; !engine.halting;) {
-        if (engine.submitted)
+    for (Loop loop = {0}; !ATOMIC(load_n, &engine.halting);) {
+        if (ATOMIC(load_n, &engine.submitted))
             append_submitted(&loop.jobs);
         advance_all(&loop);
         rest(&loop);
     }
-    engine.halted = 1;
+    ATOMIC(store_n, &engine.halted, 1);
     wake(&engine.halted);
     return NULL;
 }
@@ -171,30 +172,30 @@ static bool start_thread(void) {
 bool engine_submit(Job *job) {
     if (!engine.running && !start_thread())
         return false;
-    job->next = engine.submitted;
-    while (!atomic_compare_exchange_weak(&engine.submitted, &job->next, job))
-        continue;
+    do
+        job->next = ATOMIC(load_n, &engine.submitted);
+    while (!__sync_bool_compare_and_swap(&engine.submitted, job->next, job));
     wake_engine();
     return true;
 }
 
 void engine_halt(void) {
-    engine.halting = 1;
+    ATOMIC(store_n, &engine.halting, 1);
     wake_engine();
     if (engine.running)
         sleep_while(&engine.halted, 0, SECOND);
 }
 
-void engine_set_deadline(Job *job, int64_t deadline) { job->deadline = deadline; }
+void engine_set_deadline(Job *job, int64_t deadline) { ATOMIC(store_n, &job->deadline, deadline); }
 
-Outcome engine_outcome(const Job *job) { return job->state & OUTCOME_BITS; }
+Outcome engine_outcome(const Job *job) { return ATOMIC(load_n, &job->state) & OUTCOME_BITS; }
 
 Outcome engine_wait(Job *job, int64_t longest) {
     // Most small operations end sooner than a sleeping thread would wake.
     int64_t until = engine_clock() + min_int(longest, WAITER_SPIN);
-    while (!(job->state & (OUTCOME_BITS | AWAITED)) && engine_clock() < until)
+    while (!(ATOMIC(load_n, &job->state) & (OUTCOME_BITS | AWAITED)) && engine_clock() < until)
         sched_yield();
-    uint32_t state = atomic_fetch_or(&job->state, AWAITED) | AWAITED;
+    uint32_t state = ATOMIC(fetch_or, &job->state, AWAITED) | AWAITED;
     if (!(state & OUTCOME_BITS))
         sleep_while(&job->state, state, longest);
     return engine_outcome(job);
@@ -202,10 +203,10 @@ Outcome engine_wait(Job *job, int64_t longest) {
 
 uint32_t engine_wait_for_news(uint32_t seen, int64_t longest) {
     sleep_while(&engine.news, seen, longest);
-    return engine.news;
+    return ATOMIC(load_n, &engine.news);
 }
 
 void engine_watch(Job *job) {
-    if (atomic_fetch_or(&job->state, WATCHED) & OUTCOME_BITS)
+    if (ATOMIC(fetch_or, &job->state, WATCHED) & OUTCOME_BITS)
         make_news();
 }

@@ -149,11 +149,11 @@ Outcome job_advance(Job *job, int64_t now, bool *moved) {
     if (job->phase == QUEUED) {
         *moved = true;
         if (job->timeout)
-            atomic_compare_exchange_strong(&job->deadline, &(int64_t){0}, now + job->timeout);
+            __sync_bool_compare_and_swap(&job->deadline, 0, now + job->timeout);
     }
     poll_requests(job, moved);
     Outcome outcome = step(job);
-    int64_t deadline = job->deadline;
+    int64_t deadline = ATOMIC(load_n, &job->deadline);
     if (outcome == PENDING && deadline && now > deadline)
         outcome = expire(job);
     if (job->error)

@@ -5,11 +5,12 @@
 // 8-byte stack slot, so a single function type serves every call.
 #pragma once
 
-#include <stdatomic.h>
-
 #include "core/common.h"
 
 typedef int64_t Word;
+
+// For what two threads use at once.
+#define ATOMIC(operation, ...) __atomic_##operation(__VA_ARGS__, __ATOMIC_SEQ_CST)
 
 enum {
     MOST_ARGUMENTS = 10,
@@ -63,8 +64,9 @@ typedef struct Job {
     int64_t timeout;         // in nanoseconds from its turn, or 0
     bool in_background;      // may wait for many milliseconds to be noticed
 
-    _Atomic int64_t deadline; // or 0
-    _Atomic uint32_t state;   // the outcome, and the engine's flags
+    // Atomic.
+    int64_t deadline; // or 0
+    uint32_t state;   // the outcome, and the engine's flags
 
     // The thread's own, until there is an outcome.
     struct Job *next;

@@ -23,6 +23,7 @@ class Backend(str):
 
     @classmethod
     def register_backend(cls, name: str, *args: Any, **kwargs: Any) -> None:
+        """Raises: there are no backends of third parties."""
         raise NotImplementedError(_not_yet.message("distributed.Backend.register_backend"))
 
 
@@ -47,6 +48,7 @@ class BackendConfig:
             )
 
     def get_device_backend_map(self) -> dict[str, str]:
+        """The backend's name for each type of device."""
         return self.device_backend_map
 
     def __repr__(self) -> str:
@@ -59,12 +61,14 @@ def is_available() -> bool:
 
 
 def is_mpi_available() -> bool:
+    """Whether the `distributed` extra is installed."""
     from ._mpi.library import is_installed
 
     return is_installed()
 
 
 def is_gloo_available() -> bool:
+    """The same as `is_mpi_available`, since `gloo` means MPI."""
     return is_mpi_available()
 
 
@@ -77,14 +81,17 @@ def is_nccl_available() -> bool:
 
 
 def is_ucc_available() -> bool:
+    """Always False."""
     return False
 
 
 def is_xccl_available() -> bool:
+    """Always False."""
     return False
 
 
 def is_backend_available(backend: str) -> bool:
+    """Whether what that backend needs is installed."""
     try:
         names = BackendConfig(backend).device_backend_map.values()
     except ValueError:
@@ -93,6 +100,7 @@ def is_backend_available(backend: str) -> bool:
 
 
 def get_default_backend_for_device(device: Any) -> str:
+    """`gloo` for the CPU, and `nccl` for CUDA."""
     kind = mytorch.device(device).type
     if kind not in Backend.default_device_backend_map:
         raise ValueError(f"Default backend not registered for device : {device}")
@@ -100,6 +108,7 @@ def get_default_backend_for_device(device: Any) -> str:
 
 
 def is_torchelastic_launched() -> bool:
+    """Whether `distributed.run` started this process."""
     return "TORCHELASTIC_RUN_ID" in os.environ
 
 

@@ -88,6 +88,7 @@ def broadcast(
     async_op: bool = False,
     group_src: int | None = None,
 ) -> Any:
+    """Gives every rank's tensor the values that it has on `src`."""
     one("broadcast", "tensor", tensor)
     if not (group := membership("broadcast", group)):
         return None

@@ -209,6 +209,7 @@ def destroy_process_group(group: Any = None) -> None:
 
 
 def get_pg_count() -> int:
+    """How many groups have been made, the default one included."""
     return _counts.groups if _pg_map else 0
 
 

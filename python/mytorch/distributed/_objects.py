@@ -32,7 +32,7 @@ def _numbers(values: list[int], device: Any) -> Tensor:
 def _all_sizes(data: Tensor, group: ProcessGroup) -> list[int]:
     sizes = _numbers([0] * group.size(), data.device)
     all_gather_into_tensor(sizes, _numbers([data.numel()], data.device), group)
-    return sizes.tolist()  # type: ignore[no-any-return]
+    return sizes.tolist()
 
 
 def _check_list(name: str, values: Any, least: int) -> None:
@@ -50,6 +50,7 @@ def _fill(name: str, object_list: list[Any], values: list[Any]) -> None:
 
 
 def all_gather_object(object_list: list[Any], obj: Any, group: Any = None) -> None:
+    """Fills the list with each rank's object."""
     if not (group := membership("all_gather_object", group)):
         return
     _check_list("object_list", object_list, group.size())

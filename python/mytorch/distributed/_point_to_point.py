@@ -38,6 +38,7 @@ def isend(
     tag: int = 0,
     group_dst: int | None = None,
 ) -> Any:
+    """Starts a `send`, and returns its `Work`."""
     group = membership("isend", group)
     return group and start_message(
         "send", group, tensor, peer_in(group, "dst", dst, group_dst), tag

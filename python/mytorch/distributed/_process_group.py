@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass
 class _Options:
+    """The reduction, the root and the timeout, for a method of `ProcessGroup`."""
     reduceOp: Any = ReduceOp.SUM
     rootRank: int = 0
     timeout: timedelta | None = None
@@ -66,12 +67,15 @@ class ProcessGroup:
         self.set_timeout(timeout)
 
     def rank(self) -> int:
+        """This process's rank in the group."""
         return self._rank
 
     def size(self) -> int:
+        """The number of its ranks."""
         return len(self._ranks)
 
     def name(self) -> str:
+        """The name of its backend."""
         return self._get_backend_name()
 
     def _get_backend_name(self) -> str:
@@ -82,11 +86,13 @@ class ProcessGroup:
         return [mytorch.device(kind) for kind in self._config.device_backend_map]
 
     def get_group_store(self) -> Store:
+        """The store at which its ranks met."""
         if self._store is None:
             raise RuntimeError("this group has no store: it was started by MPI, or is destroyed")
         return self._store
 
     def set_timeout(self, timeout: timedelta) -> None:
+        """Sets how long each later operation may take."""
         self._seconds = seconds_of(timeout) or float("inf")
         self._timeout = timeout
 
@@ -121,6 +127,7 @@ class ProcessGroup:
         self._close("its process group was destroyed", self._seconds)
 
     def abort(self) -> None:
+        """Fails what is under way, and frees the communicators."""
         self._close("its process group was aborted", 0)
 
     def __reduce__(self) -> Any:
@@ -133,50 +140,61 @@ class ProcessGroup:
         self.set_timeout(limit or usual)
         try:
             function = getattr(distributed_c10d, name)
-            return function(*args, group=self, async_op=True, **kwargs)  # type: ignore[no-any-return]
+            return function(*args, group=self, async_op=True, **kwargs)
         finally:
             self.set_timeout(usual)
 
     def allreduce(self, tensors: Any, opts: Any = ReduceOp.SUM) -> Work:
+        """Starts `distributed.all_reduce`."""
         return self._run("all_reduce", opts, _only(tensors), getattr(opts, "reduceOp", opts))
 
     def allreduce_coalesced(self, tensors: list[Tensor], opts: Any = ReduceOp.SUM) -> Work:
+        """Starts `distributed.all_reduce_coalesced`."""
         from ._collectives import start_all_reduce
 
         op = getattr(opts, "reduceOp", opts)
         return start_all_reduce("all_reduce_coalesced", self, tensors, op)
 
     def broadcast(self, tensors: Any, opts: Any = 0) -> Work:
+        """Starts `distributed.broadcast`."""
         root = getattr(opts, "rootRank", opts)
         return self._run("broadcast", opts, _only(tensors), group_src=root)
 
     def reduce(self, tensors: Any, opts: Any = 0, op: Any = ReduceOp.SUM) -> Work:
+        """Starts `distributed.reduce`."""
         op, root = getattr(opts, "reduceOp", op), getattr(opts, "rootRank", opts)
         return self._run("reduce", opts, _only(tensors), op=op, group_dst=root)
 
     def allgather(self, output_tensors: Any, input_tensors: Any, opts: Any = None) -> Work:
+        """Starts `distributed.all_gather`."""
         return self._run("all_gather", opts, _one_list(output_tensors), _only(input_tensors))
 
     def all_gather_single(self, output: Tensor, input: Tensor, opts: Any = None) -> Work:
+        """Starts `distributed.all_gather_into_tensor`."""
         return self._run("all_gather_into_tensor", opts, output, input)
 
     def gather(self, output_tensors: Any, input_tensors: Any, opts: Any = 0) -> Work:
+        """Starts `distributed.gather`."""
         parts, root = _one_list(output_tensors), getattr(opts, "rootRank", opts)
         return self._run("gather", opts, _only(input_tensors), parts, group_dst=root)
 
     def scatter(self, output_tensors: Any, input_tensors: Any, opts: Any = 0) -> Work:
+        """Starts `distributed.scatter`."""
         parts, root = _one_list(input_tensors), getattr(opts, "rootRank", opts)
         return self._run("scatter", opts, _only(output_tensors), parts, group_src=root)
 
     def reduce_scatter(self, outputs: Any, inputs: Any, opts: Any = ReduceOp.SUM) -> Work:
+        """Starts `distributed.reduce_scatter`."""
         op = getattr(opts, "reduceOp", opts)
         return self._run("reduce_scatter", opts, _only(outputs), _one_list(inputs), op)
 
     def reduce_scatter_single(self, output: Tensor, input: Tensor, opts: Any = None) -> Work:
+        """Starts `distributed.reduce_scatter_tensor`."""
         op = getattr(opts, "reduceOp", opts or ReduceOp.SUM)
         return self._run("reduce_scatter_tensor", opts, output, input, op)
 
     def alltoall(self, output_tensors: Any, input_tensors: Any, opts: Any = None) -> Work:
+        """Starts `distributed.all_to_all`."""
         return self._run("all_to_all", opts, output_tensors, input_tensors)
 
     def all_to_all_single(
@@ -187,6 +205,7 @@ class ProcessGroup:
         input_split_sizes: Any,
         opts: Any = None,
     ) -> Work:
+        """Starts `distributed.all_to_all_single`."""
         splits = output_split_sizes, input_split_sizes
         return self._run("all_to_all_single", opts, output, input, *splits)
 
@@ -194,9 +213,11 @@ class ProcessGroup:
     alltoall_base = all_to_all_single
 
     def barrier(self, opts: Any = None) -> Work:
+        """Starts `distributed.barrier`."""
         return self._run("barrier", opts)
 
     def monitored_barrier(self, timeout: Any = None, wait_all_ranks: bool = False) -> None:
+        """Runs `distributed.monitored_barrier`."""
         from ._collectives import monitored_barrier
 
         monitored_barrier(self, timeout, wait_all_ranks)
@@ -207,10 +228,13 @@ class ProcessGroup:
         return start_message(name, self, _only(tensors), peer, tag)
 
     def send(self, tensors: Any, dstRank: int, tag: int) -> Work:
+        """Starts an `isend`."""
         return self._message("send", tensors, dstRank, tag)
 
     def recv(self, tensors: Any, srcRank: int, tag: int) -> Work:
+        """Starts an `irecv`."""
         return self._message("recv", tensors, srcRank, tag)
 
     def recv_anysource(self, tensors: Any, tag: int) -> Work:
+        """Starts an `irecv` from any rank."""
         return self._message("recv", tensors, None, tag)

@@ -7,6 +7,7 @@ from mytorch import Tensor
 
 
 class RedOpType(enum.Enum):
+    """The kinds of reduction. Calling PREMUL_SUM with a factor gives the sum of scaled tensors."""
     SUM, AVG, PRODUCT, MIN, MAX, BAND, BOR, BXOR, PREMUL_SUM = range(9)
 
     def __int__(self) -> int:
@@ -59,4 +60,5 @@ def _make_nccl_premul_sum(factor: float | Tensor) -> ReduceOp:
 
 
 def supports_complex(reduceOp: Any) -> bool:
+    """Whether the reduction takes complex tensors."""
     return kind_of(reduceOp).name in ("SUM", "AVG", "PREMUL_SUM")

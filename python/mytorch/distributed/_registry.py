@@ -14,6 +14,7 @@ _pg_map: dict[ProcessGroup, tuple[str, Store | None]] = {}  # the default group 
 class _HasWorld(type):
     @property
     def WORLD(cls) -> ProcessGroup | None:
+        """The default group, or None."""
         return next(iter(_pg_map), None)
 
 
@@ -22,10 +23,12 @@ class group(metaclass=_HasWorld):
 
 
 class GroupMember(metaclass=_HasWorld):
+    """`WORLD` is the default group, or None."""
     NON_GROUP_MEMBER = -100  # what `new_group` gives the ranks that it leaves out
 
 
 def is_initialized() -> bool:
+    """Whether there is a default group."""
     return bool(_pg_map)
 
 
@@ -84,14 +87,17 @@ def get_backend(group: Any = None) -> str:
 
 
 def get_backend_config(group: Any = None) -> str:
+    """The backend of each device, as in "cpu:gloo,cuda:nccl"."""
     return repr(resolve(group)._config)
 
 
 def get_process_group_ranks(group: Any) -> list[int]:
+    """The global ranks of the group's members, in its order."""
     return list(resolve(group)._ranks)
 
 
 def get_group_rank(group: Any, global_rank: int) -> int:
+    """Turns a global rank into a rank of the group."""
     ranks = resolve(group)._ranks
     if operator.index(global_rank) not in ranks:
         raise ValueError(f"Global rank {global_rank} is not part of the group of ranks {ranks}")
@@ -99,6 +105,7 @@ def get_group_rank(group: Any, global_rank: int) -> int:
 
 
 def get_global_rank(group: Any, group_rank: int) -> int:
+    """Turns a rank of the group into a global rank."""
     ranks = resolve(group)._ranks
     if not 0 <= operator.index(group_rank) < len(ranks):
         raise ValueError(f"Group rank {group_rank} is not part of a group of size {len(ranks)}")

@@ -28,21 +28,27 @@ class Work:
         return True
 
     def synchronize(self) -> None:
+        """The same as `wait`."""
         self.wait()
 
     def block_current_stream(self) -> None:
+        """The same as `wait`."""
         self.wait()
 
     def is_completed(self) -> bool:
+        """Whether it has ended, well or badly. It does not block."""
         raise NotImplementedError
 
     def is_success(self) -> bool:
+        """Whether it has not failed so far."""
         return self.exception() is None
 
     def exception(self) -> BaseException | None:
+        """What it failed with, or None."""
         raise NotImplementedError
 
     def result(self) -> list[Tensor]:
+        """Waits, and lists the tensors that it wrote."""
         raise NotImplementedError
 
     def get_future(self) -> Future:

@@ -187,10 +187,10 @@ class Communicators:
         """The communicator of the whole group, or with a peer that of the two."""
         everyone = range(len(self.labels))
         ranks = tuple(everyone if peer is None else sorted({self.rank, peer}))
-        key = device.index, ranks if peer is not None else ()
+        key = (index := device.index or 0), ranks if peer is not None else ()
         with self._lock:
             if key not in self._made:
-                self._made[key] = self._make(device.index, ranks, peer is None, min(timeout, 1e8))
+                self._made[key] = self._make(index, ranks, peer is None, min(timeout, 1e8))
         return self._made[key]
 
     def _make(

@@ -72,8 +72,9 @@ def _scaled(grad: Tensor, op: Any, group: Any) -> Tensor:
 
 
 def broadcast(tensor: Tensor, src: int, group: Any = None) -> Any:
+    """The tensor of `src`, whose gradient is the sum of all ranks'."""
     def transpose(grad: Tensor) -> Tensor:
-        return reduce(grad, src, group=group) * _is_me(src, group)  # type: ignore[no-any-return]
+        return reduce(grad, src, group=group) * _is_me(src, group)
 
     return _apply(_copy(tensor), lambda out: dist.broadcast(out, src, group), transpose, tensor)
 
@@ -89,6 +90,7 @@ def reduce(tensor: Tensor, dst: int, op: Any = ReduceOp.SUM, group: Any = None) 
 
 
 def all_reduce(tensor: Tensor, op: Any = ReduceOp.SUM, group: Any = None) -> Any:
+    """The combination of all ranks' tensors."""
     name = kind_of(op).name
     if name in ("MIN", "MAX", "PRODUCT") and tensor.requires_grad:
         everyone = mytorch.stack(all_gather(tensor, group))
@@ -122,6 +124,7 @@ def scatter(tensors: Sequence[Tensor], src: int = 0, group: Any = None) -> Any:
 
 
 def all_gather(tensor: Tensor, group: Any = None) -> Any:
+    """A tuple of all ranks' tensors."""
     return _apply(
         _blanks(tensor, group),
         lambda out: dist.all_gather(out, tensor, group),
@@ -145,6 +148,7 @@ def _all_gather_base(output_tensor: Tensor, input_tensor: Tensor, group: Any = N
 def reduce_scatter(
     output: Tensor, input_list: Sequence[Tensor], op: Any = ReduceOp.SUM, group: Any = None
 ) -> Any:
+    """Fills `output` with the combination of all ranks' inputs for this rank."""
     return _apply(
         output.detach(),
         lambda out: dist.reduce_scatter(out, list(input_list), op, group),
@@ -156,6 +160,7 @@ def reduce_scatter(
 def all_to_all(
     output_tensor_list: Sequence[Tensor], input_tensor_list: Sequence[Tensor], group: Any = None
 ) -> Any:
+    """Fills the outputs with each rank's input for this rank."""
     shapes = [tensor.shape for tensor in input_tensor_list]
     return _apply(
         [tensor.detach() for tensor in output_tensor_list],
@@ -172,6 +177,7 @@ def all_to_all_single(
     input_split_sizes: Sequence[int] | None = None,
     group: Any = None,
 ) -> Any:
+    """Fills `output` with each rank's rows for this rank."""
     shape, received, sent = input.shape, output_split_sizes, input_split_sizes
     return _apply(
         output.detach(),
