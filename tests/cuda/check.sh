@@ -21,7 +21,7 @@ operators() {
 }
 
 if [ "$scope" = sample ]; then
-    on_stand_in tests/cuda/test_training.py
+    on_stand_in tests/cuda/test_training.py tests/distributed/test_nccl.py
     operators --shard 1/40
     "$python" -m tests.cuda.compile_check --record "$record" --sample || status=1
 else

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 @dataclasses.dataclass
 class _Options:
     """The reduction, the root and the timeout, for a method of `ProcessGroup`."""
+
     reduceOp: Any = ReduceOp.SUM
     rootRank: int = 0
     timeout: timedelta | None = None

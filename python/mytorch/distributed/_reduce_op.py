@@ -8,6 +8,7 @@ from mytorch import Tensor
 
 class RedOpType(enum.Enum):
     """The kinds of reduction. Calling PREMUL_SUM with a factor gives the sum of scaled tensors."""
+
     SUM, AVG, PRODUCT, MIN, MAX, BAND, BOR, BXOR, PREMUL_SUM = range(9)
 
     def __int__(self) -> int:

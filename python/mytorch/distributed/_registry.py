@@ -24,6 +24,7 @@ class group(metaclass=_HasWorld):
 
 class GroupMember(metaclass=_HasWorld):
     """`WORLD` is the default group, or None."""
+
     NON_GROUP_MEMBER = -100  # what `new_group` gives the ranks that it leaves out
 
 

@@ -73,6 +73,7 @@ def _scaled(grad: Tensor, op: Any, group: Any) -> Tensor:
 
 def broadcast(tensor: Tensor, src: int, group: Any = None) -> Any:
     """The tensor of `src`, whose gradient is the sum of all ranks'."""
+
     def transpose(grad: Tensor) -> Tensor:
         return reduce(grad, src, group=group) * _is_me(src, group)
 
