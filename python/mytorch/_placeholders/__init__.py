@@ -40,11 +40,7 @@ NAMES = {
         FullyShardedDataParallel>distributed.fsdp.fully_sharded_data_parallel
     """,
     "distributed.fsdp.fully_sharded_data_parallel": "*FullyShardedDataParallel",
-    "distributed.tensor": """
-        DTensor distribute_tensor
-        Partial>distributed.tensor.placement_types Placement>distributed.tensor.placement_types
-        Replicate>distributed.tensor.placement_types Shard>distributed.tensor.placement_types
-    """,
+    "distributed.tensor": "DTensor distribute_tensor =Partial =Placement =Replicate =Shard",
     "distributed.tensor._utils": "compute_local_shape_and_global_offset",
     "distributed.tensor.placement_types": "=Partial =Placement =Replicate =Shard =_StridedShard",
     "export": "Dim ExportedProgram export load save",
