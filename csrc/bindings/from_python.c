@@ -1,7 +1,7 @@
 // Tensors from Python data: numbers, nested sequences, arrays and other tensors.
 #include "generated/bindings/from_python.h"
 
-#include "bindings/parser.h"
+#include "bindings/overrides.h"
 #include "tensor/attribute.h"
 
 // A tensor inside a sequence counts as one number.
@@ -175,11 +175,19 @@ Tensor *tensor_from_data(PyObject *data, DType dtype, Device device, bool copy) 
     return mt_to(source, device_or_default(device), dtype, false, copy && shared, FORMAT_PRESERVE);
 }
 
+// Under `compile`, the stand-in for an array must not be read element by element. The failure hands
+// the call over to it.
+static bool refuse_stand_in(PyObject *data) {
+    return !thread_state.deferring || is_tensor(data) || !has_override(data) ||
+           fail(PyExc_TypeError, "cannot make a tensor from %s here", class_name(data));
+}
+
 /* def tensor(object data, *, DType? dtype=None, Device? device=None) -> Tensor
  *   A new tensor with a copy of the data, and no history.
  *   forms: function factory
  */
 static Tensor *tensor(PyObject *data, DType dtype, Device device) {
+    TRY(refuse_stand_in(data));
     if (is_tensor(data))
         TRY(warn(PyExc_UserWarning, "To copy construct from a tensor, use source.detach().clone(): "
                                     "it makes plain that the copy has no history."));
@@ -191,6 +199,7 @@ static Tensor *tensor(PyObject *data, DType dtype, Device device) {
  *   The data as a tensor. It shares memory and history where it can.
  */
 static Tensor *as_tensor(PyObject *data, DType dtype, Device device) {
+    TRY(refuse_stand_in(data));
     return tensor_from_data(data, dtype, device, false);
 }
 

@@ -18,6 +18,7 @@ CAPTURED = [
     lambda a, b: (a.T[1:], a[0, 1], a[None, :, ::2], a.reshape(3, 2), a.flatten()),
     lambda a, b: (np.concatenate([a, a * 1.5], axis=1), np.stack((b, b)), np.meshgrid(b, a)),
     lambda a, b: a.astype(np.float64) @ b,
+    lambda a, b: (mytorch.tensor(a + 1) * 2, mytorch.as_tensor(b * 2, dtype=mytorch.float64) + 1),
 ]
 OTHERS = [
     lambda a, b: (a // 0, a % 0, a**2, -1 * a if a.dtype.kind == "f" else a),
@@ -25,7 +26,7 @@ OTHERS = [
     lambda a, b: (np.add.reduce(a), a.sum(dtype=np.float64), np.divmod(a, 2), a.tolist()),
     lambda a, b: (len(a), list(b), repr(a), f"{a.sum():.1f}", float(b[1]), copy.deepcopy(a)),
     lambda a, b: (isinstance(a, np.ndarray), isinstance(a.sum(), np.generic), np.asarray(a)),
-    lambda a, b: (mytorch.tensor(a), mytorch.as_tensor(b), mytorch.tensor([b[0], b[1]])),
+    lambda a, b: (mytorch.tensor([b[0], b[1]]), mytorch.ones(1).new_tensor(a), mytorch.asarray(b)),
     lambda a, b: (mytorch.ones(3) * b[1], mytorch.ones(6)[a.astype(int)], mytorch.Tensor(b)),
 ]
 

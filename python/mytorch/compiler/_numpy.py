@@ -42,8 +42,8 @@ class StandIn:
             object.__setattr__(self, "_real", array[()] if self.is_scalar else array)
         return self._real
 
-    @property
-    def __class__(self) -> type:  # type: ignore[override]
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
         return self.dtype.type if self.is_scalar else np.ndarray
 
     def __getattr__(self, name: str) -> Any:
