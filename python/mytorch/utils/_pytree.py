@@ -229,6 +229,7 @@ _LEAF = LeafSpec()
 
 
 def tree_flatten(tree: PyTree, is_leaf: IsLeaf = None) -> tuple[list[Any], TreeSpec]:
+    """The leaves of nested containers in order, and the spec that rebuilds the nest."""
     leaves: list[Any] = []
 
     def visit(node: PyTree) -> TreeSpec:
@@ -243,6 +244,7 @@ def tree_flatten(tree: PyTree, is_leaf: IsLeaf = None) -> tuple[list[Any], TreeS
 
 
 def tree_unflatten(leaves: Iterable[Any], treespec: TreeSpec) -> PyTree:
+    """The nest that the spec describes, filled with these leaves."""
     if not isinstance(treespec, TreeSpec):
         raise TypeError(f"Expected `treespec` to be a TreeSpec, but got {type(treespec)}")
     return treespec.unflatten(leaves)
