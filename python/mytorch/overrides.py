@@ -25,6 +25,7 @@ __all__ = [
     "wrap_torch_function",
 ]
 
+_F = TypeVar("_F", bound=Callable[..., Any])
 _Mode = TypeVar("_Mode", bound="TorchFunctionMode")
 
 has_torch_function = _C._has_torch_function
@@ -47,10 +48,10 @@ def handle_torch_function(
     return _C._handle_torch_function(public_api, relevant_args, args, kwargs)
 
 
-def wrap_torch_function(dispatcher: Callable[..., Iterable[Any]]) -> Callable[..., Any]:
+def wrap_torch_function(dispatcher: Callable[..., Iterable[Any]]) -> Callable[[_F], _F]:
     """A decorator that makes a function overridable by the arguments that `dispatcher` picks."""
 
-    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+    def decorate(function: Any) -> Any:
         @functools.wraps(function)
         def overridable(*args: Any, **kwargs: Any) -> Any:
             relevant = tuple(dispatcher(*args, **kwargs))

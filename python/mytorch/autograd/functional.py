@@ -73,7 +73,7 @@ def _pull_back(
             "An output of the function or of its derivative does not require gradients: it is "
             "independent of the inputs. This is not allowed in strict mode."
         )
-    grads = [None] * len(inputs)
+    grads: Sequence[Tensor | None] = [None] * len(inputs)
     if live:
         ys, ws = zip(*live)
         grads = mytorch.autograd.grad(

@@ -9,7 +9,7 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from mytorch import _C, _not_yet
 
@@ -30,12 +30,17 @@ __all__ = [
     "wrap_numpy",
 ]
 
+_F = TypeVar("_F", bound=Callable[..., Any])
 _T = TypeVar("_T")
 _STANCES = ("default", "force_eager", "eager_on_recompile", "fail_on_recompile")
 _current_session = _C._compile.current_session
 
 
-def compile(
+@overload
+def compile(model: _F, **settings: Any) -> _F: ...
+@overload
+def compile(model: None = None, **settings: Any) -> Callable[[_F], _F]: ...
+def compile(  # type: ignore[misc]
     model: Any = None,
     *,
     fullgraph: bool = False,

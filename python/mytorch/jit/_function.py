@@ -35,7 +35,10 @@ class Definition:
 
 
 class ScriptFunction:
-    """A scripted or traced function. Called from Python, it checks its arguments and result."""
+    """ScriptFunction(definition)
+
+    A scripted or traced function. Called from Python, it checks its arguments and result.
+    """
 
     def __init__(self, definition: Definition) -> None:
         self.definition = definition

@@ -101,7 +101,7 @@ class LBFGS(Optimizer):
         return search.run(state["t"]), search.evaluations
 
     @mytorch.no_grad()
-    def step(self, closure: Closure) -> Any:
+    def step(self, closure: Closure) -> Any:  # type: ignore[override]
         """`closure` must clear the gradients, compute them again, and return the loss."""
         options, state = self.param_groups[0], self.state[self._params[0]]
         if options["line_search_fn"] not in (None, "strong_wolfe"):
