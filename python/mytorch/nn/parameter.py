@@ -134,7 +134,7 @@ class UninitializedTensorMixin:
         return _C._disabled_torch_function_impl(func, types, args, kwargs or {})
 
 
-class UninitializedParameter(UninitializedTensorMixin, Parameter):  # type: ignore[misc, override]
+class UninitializedParameter(UninitializedTensorMixin, Parameter):  # type: ignore[misc]
     """A parameter whose shape is not known yet."""
 
     cls_to_become = Parameter
@@ -143,7 +143,7 @@ class UninitializedParameter(UninitializedTensorMixin, Parameter):  # type: igno
         return _C._make_subclass(cls, mytorch.empty(0, device=device, dtype=dtype), requires_grad)
 
 
-class UninitializedBuffer(UninitializedTensorMixin, Tensor):  # type: ignore[misc, override]
+class UninitializedBuffer(UninitializedTensorMixin, Tensor):  # type: ignore[misc]
     """A buffer whose shape is not known yet."""
 
     cls_to_become = Tensor
