@@ -133,6 +133,17 @@ static PyObject *will_engine_execute_node(PyObject *node) {
     return PyBool_FromLong(current_pass_reaches((Node *)node));
 }
 
+/* def _release_saved(object node) -> None
+ *   Frees what the node saved, as a pass without `retain_graph` does.
+ *   module: _C
+ */
+static bool release_saved(PyObject *node) {
+    if (!PyObject_TypeCheck(node, &NodeType))
+        return fail(PyExc_RuntimeError, "expected a grad_fn, but got %s", class_name(node));
+    node_release_saved((Node *)node);
+    return true;
+}
+
 /* def _is_checkpoint_valid() -> bool
  *   Whether the running backward pass fills every leaf's .grad, as a nested one would.
  *   module: _C

@@ -193,6 +193,15 @@ static PyObject *report(PyObject *capsule) {
                          PyByteArray_FromStringAndSize(job->scratch, nbytes));
 }
 
+/* def sender(object job) -> int
+ *   The rank whose message a receive has begun to take, or -1.
+ *   module: mpi
+ */
+static PyObject *sender(PyObject *capsule) {
+    const Job *job = TRY(PyCapsule_GetPointer(capsule, JOB));
+    return PyLong_FromLong(ATOMIC(load_n, &job->taking) - 1);
+}
+
 /* def watch(object job) -> None
  *   module: mpi
  */

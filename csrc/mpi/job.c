@@ -89,8 +89,8 @@ static Outcome step_send(Job *job) {
     Envelope *ours = &job->ours;
     if (job->phase == QUEUED) {
         ours->sender = (int32_t)channel->mpi.rank + 1;
-        ours->data_tag =
-            (int32_t)(channel->mpi.first_data_tag + channel->messages_sent++ % DATA_TAGS);
+        ours->data_tag = (int32_t)(channel->mpi.first_data_tag +
+                                   channel->messages_sent++ % channel->mpi.data_tags);
         start_message(job, channel->mpi.isend, (Word)ours, sizeof *ours, job->peer, job->tag);
         start_message(job, channel->mpi.isend, job->data, ours->nbytes, job->peer, ours->data_tag);
         job->phase = MOVING;
@@ -113,6 +113,7 @@ static Outcome step_receive(Job *job) {
                 theirs->nbytes == job->ours.nbytes;
     if (job->phase == MOVING)
         return fits || job->kind == JOB_RECEIVE_ANY ? DONE : MISMATCHED;
+    ATOMIC(store_n, &job->taking, theirs->sender);
     // A message that does not fit is taken all the same, which frees its sender.
     if (!fits && !(job->scratch = malloc(theirs->nbytes + 1)))
         return OUT_OF_MEMORY;

@@ -16,7 +16,6 @@ enum {
     MOST_ARGUMENTS = 10,
     MOST_REQUESTS = 4, // that one job has in flight
     DESCRIPTION_BYTES = 200,
-    DATA_TAGS = 1 << 13, // a message's data follows its envelope, under one of these
 };
 
 // A communicator. Python gives the fields of `mpi` in this order.
@@ -24,7 +23,8 @@ typedef struct {
     struct {
         Word test, cancel, iallreduce, iallgather, isend, irecv;
         Word byte, uint64, sum;
-        Word handle, rank, size, first_data_tag;
+        Word handle, rank, size;
+        Word first_data_tag, data_tags; // a message's data follows its envelope, under one of these
     } mpi;
     uint32_t messages_sent;
     uint64_t busy_in_pass; // its collectives run one after another
@@ -67,6 +67,7 @@ typedef struct Job {
     // Atomic.
     int64_t deadline; // or 0
     uint32_t state;   // the outcome, and the engine's flags
+    int32_t taking;   // `theirs.sender`, once a receive has read the envelope
 
     // The thread's own, until there is an outcome.
     struct Job *next;

@@ -117,6 +117,21 @@ def test_messages_keep_their_order_within_a_tag(quartet):
     quartet.run(on_messages)
 
 
+def on_late_reading(rank):
+    numbers = torch.arange(-1, 9000) * (1 - rank)
+    early, *others = numbers.split(1)
+    if rank == 0:
+        work = dist.isend(early, 1, tag=5)
+    for each in others:
+        dist.recv(each, 0) if rank else dist.send(each, 1)
+    dist.recv(early, 0, tag=5) if rank else work.wait()
+    assert numbers.tolist() == [*range(-1, 9000)]
+
+
+def test_a_message_may_be_read_thousands_of_messages_late(pair):
+    pair.run(on_late_reading)
+
+
 def on_groups(rank):
     odd, reversed_ = dist.new_group([3, 1]), dist.new_group([2, 0], sort_ranks=False)
     mine, other = (odd, reversed_) if rank % 2 else (reversed_, odd)

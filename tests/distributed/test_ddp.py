@@ -1,5 +1,6 @@
 import collections
 import copy
+import dataclasses
 import gc
 import io
 import pickle
@@ -146,6 +147,27 @@ def on_varying_graphs(rank):
 
 def test_graphs_that_differ_between_ranks_and_steps(pair):
     pair.run(on_varying_graphs)
+
+
+@dataclasses.dataclass
+class Output:
+    parts: collections.UserDict
+
+
+class Skipping(nn.Linear):
+    def forward(self, x, skips):
+        return Output(collections.UserDict(y=x * 2 if skips else super().forward(x)))
+
+
+def on_wrapped_outputs(rank):
+    def loss(model, rank, step):
+        return model(batch(rank, step).requires_grad_(), rank == step).parts["y"].sum()
+
+    check_steps(DDP(Skipping(4, 4), find_unused_parameters=True), loss)
+
+
+def test_a_rank_that_uses_no_parameter_is_seen_through_a_dataclass(pair):
+    pair.run(on_wrapped_outputs)
 
 
 class Recomputing(nn.Module):

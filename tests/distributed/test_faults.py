@@ -107,6 +107,31 @@ def test_spawned_ranks_end_with_a_killed_parent_that_ignores_sigint(launchers):
     until(lambda: not is_running(pid))
 
 
+@pytest.mark.slow
+def test_spawn_reports_the_rank_that_failed_first_though_it_exits_last(launchers):
+    script = launchers.script("""
+        import os, threading, time
+        from mytorch.multiprocessing import spawn
+
+        def linger():
+            threading.main_thread().join()
+            open("failed", "w").close()
+            time.sleep(150)
+
+        def fail(rank):
+            if rank == 0:
+                threading.Thread(target=linger).start()
+                raise ValueError("the cause")
+            while not os.path.exists("failed"):
+                time.sleep(0.01)
+            raise ValueError("the effect")
+
+        if __name__ == "__main__":
+            spawn(fail, nprocs=2)
+    """)
+    assert "ValueError: the cause" in launchers.run(script, command=RUN[:1], status=1)
+
+
 class Network:
     """Two network namespaces of its own, 10.9.0.1 and 10.9.0.2, with only a veth between them."""
 

@@ -12,6 +12,7 @@ import mytorch as torch
 import mytorch.distributed as dist
 from distributed.launching import Launchers, until
 from distributed.ranks import Ranks
+from distributed.replicas import batch, mean_grads, mlp, square
 from mytorch.distributed import autograd, rpc
 from mytorch.distributed.optim import DistributedOptimizer
 
@@ -226,9 +227,42 @@ def check_training_across_workers_matches_one_process():
         optimizer.step(context)
 
 
+def check_graphs_are_freed_on_every_worker_unless_retained():
+    x = torch.tensor(3.0, requires_grad=True)
+    with autograd.context() as context:
+        far = rpc.rpc_sync("w1", torch.square, (x,))
+        autograd.backward(context, [far], retain_graph=True)
+        autograd.backward(context, [far])
+        near = x * x
+        autograd.backward(context, [near])
+        assert autograd.get_gradients(context)[x] == 18
+        for root in (far, near):
+            with pytest.raises(RuntimeError, match="a second time"):
+                autograd.backward(context, [root])
+
+
 @pytest.mark.parametrize("name", [name for name in globals() if name.startswith("check_")])
 def test_calls(trio, name):
     trio.run(on_rank_zero, name)
+
+
+def on_replicas(rank):
+    if rpc._agent.active is None:
+        start(rank)
+    for options in ({}, {"gradient_as_bucket_view": True, "find_unused_parameters": True}):
+        model = torch.nn.parallel.DistributedDataParallel(mlp(), **options)
+        for step in range(2):
+            expected = mean_grads(model.module, lambda twin, r, step=step: square(twin, r, step))
+            with autograd.context() as context:
+                squares = rpc.rpc_sync((rank + 1) % 3, torch.square, (model(batch(rank, step)),))
+                autograd.backward(context, [squares.mean()])
+                gradients = autograd.get_gradients(context)
+            torch.testing.assert_close([gradients[p] for p in model.parameters()], expected)
+            assert all(p.grad is None for p in model.parameters())
+
+
+def test_data_parallel_modules_average_the_gradients_of_a_context(trio):
+    trio.run(on_replicas)
 
 
 def hop(left):
@@ -273,3 +307,34 @@ def test_a_dead_peer_fails_calls_and_shutdown(tmp_path):
     finally:
         launchers.close()
     assert output.count("lost the worker w1") == 3
+
+
+@pytest.mark.slow
+def test_a_dead_peer_is_noticed_amid_other_mail_and_by_a_busy_shutdown(tmp_path):
+    launchers = Launchers(tmp_path)
+    script = launchers.script("""
+        import os, sys, threading, time
+        from mytorch.distributed import rpc
+
+        def leave():
+            rpc.rpc_async("w0", time.sleep, (600,))
+            rpc.rpc_async("w0", len, (bytes(1 << 27),))
+            os._exit(0)
+
+        rpc.init_rpc("w" + os.environ["RANK"])
+        if os.environ["RANK"] == "1":
+            threading.Event().wait()
+        call = rpc.rpc_async("w1", leave, timeout=0)
+        while not call.done():
+            assert rpc.rpc_sync("w0", abs, (-1,), timeout=0) == 1
+        for step in (call.wait, rpc.shutdown):
+            try:
+                step()
+            except RuntimeError as error:
+                print(error)
+    """)
+    try:
+        output = launchers.run("--nproc-per-node=2", script)
+    finally:
+        launchers.close()
+    assert output.count("lost the worker w1") == 2

@@ -146,6 +146,9 @@ class ProcessContext:
             self._pipes.popitem()[0].close()
 
     def _raise_failure(self, index: int) -> NoReturn:
+        if index in self._tracebacks:
+            # Its error may be only the loss of a process that failed sooner, but is slow to exit.
+            index = next(iter(self._tracebacks))
         pid, code = self.processes[index].pid, self.processes[index].exitcode
         if index in self._tracebacks:
             heading = f"\n\n-- Process {index} terminated with the following error:\n"

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .world import World
 
 # The highest tags are ours: first those for meetings, then those of csrc/mpi/job.h.
-_MEETING_TAGS = _DATA_TAGS = 1 << 13
+_MEETING_TAGS = 1 << 13
 
 
 class Channel:
@@ -31,7 +31,9 @@ class Channel:
         self.members, self.labels = members, labels
         self.rank, self.size = members.index(world.rank), len(members)
         self.library = library = world.library
-        self.tags = world.highest_tag + 1 - _MEETING_TAGS - _DATA_TAGS  # how many are the user's
+        # A data tag must not come round again while a message that has it is still unread.
+        data_tags = (world.highest_tag + 1) // 2
+        self.tags = world.highest_tag + 1 - _MEETING_TAGS - data_tags  # how many are the user's
         self.collectives = 0
         self.failure = ""
         self.closed = ""  # or the reason
@@ -41,7 +43,7 @@ class Channel:
             *(library.counted(name, 0) for name in ("Isend", "Irecv")),
         ]
         handles = map(library.handle, ("BYTE", "UINT64_T", "SUM"))
-        place = [handle, self.rank, self.size, self.tags + _MEETING_TAGS]
+        place = [handle, self.rank, self.size, self.tags + _MEETING_TAGS, data_tags]
         self.native = _mpi.channel([*functions, *handles, *place])
         world.channels[name] = self
 

@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from datetime import timedelta
@@ -15,7 +16,8 @@ from .channel import Channel
 from .joining import join
 from .work import DONE
 
-_QUIET = 0.2  # seconds without a message, after which lost peers are looked for
+_QUIET = 0.2  # seconds between looks for lost peers
+_BUSY = 2.0  # how long a lost peer's last messages may be held up by the others' mail
 
 
 class Mailbox:
@@ -31,6 +33,8 @@ class Mailbox:
         self._channel, self._timeout = channel, timeout
         self._on_message, self._on_lost = on_message, on_lost
         self._closing = False
+        self._suspects: dict[int, float] = {}  # lost peers, and when each was last heard of
+        self._reported: set[int] = set()
         self._inbox = channel.receive_bytes(None, math.inf)
         self._thread = threading.Thread(target=self._deliver, name="mytorch-mail", daemon=True)
         self._thread.start()
@@ -64,8 +68,7 @@ class Mailbox:
         self._channel.close("its mailbox was closed", min(self._timeout, 5))
 
     def _deliver(self) -> None:
-        reported: set[int] = set()
-        suspects: dict[int, str] = {}
+        next_look = 0.0
         while True:
             outcome = _mpi.wait(self._inbox.job, _QUIET)
             if self._closing:
@@ -77,12 +80,21 @@ class Mailbox:
                 self._inbox = self._channel.receive_bytes(None, math.inf)
                 if outcome == DONE:
                     _call(self._on_message, sender, memoryview(data))
-                continue
-            # A loss is told one quiet spell late, so that the peer's last messages come first.
-            for rank in suspects.keys() - reported:
-                reported.add(rank)
-                _call(self._on_lost, rank, f"rank {rank} {suspects[rank]}")
-            suspects = self._channel.losses()
+                if sender in self._suspects:
+                    self._suspects[sender] = time.monotonic()
+            elif _mpi.sender(self._inbox.job) in self._reported:
+                _mpi.expire(self._inbox.job, 0)  # half a message would block all other mail
+            if time.monotonic() > next_look:
+                self._report_losses(_BUSY if outcome else _QUIET)
+                next_look = time.monotonic() + _QUIET
+
+    def _report_losses(self, silence: float) -> None:
+        """A loss is told only after a silence, so that the peer's last messages come first."""
+        for rank, reason in self._channel.losses().items():
+            heard = self._suspects.setdefault(rank, now := time.monotonic())
+            if now - heard >= silence and rank not in self._reported:
+                self._reported.add(rank)
+                _call(self._on_lost, rank, f"rank {rank} {reason}")
 
 
 def _call(callback: Callable[..., object], *arguments: object) -> None:

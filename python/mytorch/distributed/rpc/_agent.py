@@ -329,14 +329,13 @@ class Agent:
                 raise RuntimeError(f"cannot shut down gracefully: {lost[0]}")
             return late
 
+        def is_idle() -> bool:
+            absent()  # a call that is being served may be waiting for a worker that is lost
+            return not (self._calls or self.servers.unfinished or self._repliers.unfinished)
+
         for turn in itertools.count():
             with self._changed:
-                wait(
-                    lambda: (
-                        not (self._calls or self.servers.unfinished or self._repliers.unfinished)
-                    ),
-                    lambda: [self.workers[self.rank].name],
-                )
+                wait(is_idle, lambda: [self.workers[self.rank].name])
                 calls_made = self._calls_made
             for worker in self.workers:
                 self._post(worker.id, ("idle", turn, calls_made))

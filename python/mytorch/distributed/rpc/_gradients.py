@@ -4,7 +4,7 @@ import contextlib
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mytorch import Tensor
 
@@ -26,6 +26,8 @@ class Context:
     sent: dict[Key, list[Tensor]] = field(default_factory=dict)
     received: dict[int, Origin] = field(default_factory=dict)  # by the leaf's id
     gradients: dict[Tensor, Tensor] = field(default_factory=dict)
+    passed: dict[Key, list[Tensor]] = field(default_factory=dict)  # each running backward's roots
+    reducers: dict[Any, None] = field(default_factory=dict)  # of DistributedDataParallel, in order
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     def receive(self, message: Key, tensors: list[Tensor]) -> None:
@@ -34,17 +36,22 @@ class Context:
             self.received[id(leaf)] = Origin(leaf, message, position)
 
 
+def nodes_behind(roots: list[Tensor]) -> list[Any]:
+    nodes = list(dict.fromkeys(root.grad_fn for root in roots if root.grad_fn is not None))
+    seen = {None, *nodes}
+    for node in nodes:
+        for each, _ in node.next_functions:
+            if each not in seen:
+                seen.add(each)
+                nodes.append(each)
+    return nodes
+
+
 def leaves(roots: list[Tensor]) -> list[Tensor]:
     found = {id(root): root for root in roots if root.grad_fn is None}
-    nodes = [root.grad_fn for root in roots if root.grad_fn is not None]
-    seen = set(nodes)
-    while nodes:
-        node = nodes.pop()
+    for node in nodes_behind(roots):
         if (leaf := getattr(node, "variable", None)) is not None and not node.next_functions:
             found[id(leaf)] = leaf
-        fresh = dict.fromkeys(each for each, _ in node.next_functions if each is not None)
-        nodes += (each for each in fresh if each not in seen)
-        seen.update(fresh)
     return list(found.values())
 
 

@@ -250,6 +250,23 @@ class Reducer:
             parameter.grad = None
         self._reduce_the_rest()
 
+    def average(self, gradients: dict[Tensor, Tensor]) -> None:
+        """Ends an armed step whose gradients went to this table, and not to `.grad`."""
+        if not self._armed or not any(parameter in gradients for parameter in self.parameters):
+            return
+        own = [parameter.grad for parameter in self.parameters]
+        try:
+            for number, parameter in enumerate(self.parameters):
+                parameter.grad = gradients.get(parameter)
+                self._used[number] = int(parameter in gradients)
+            self._reduce_the_rest()
+            for parameter in self.parameters:
+                if (grad := parameter.grad) is not None:
+                    gradients[parameter] = grad.clone() if self.holds_grads else grad
+        finally:
+            for parameter, grad in zip(self.parameters, own):
+                parameter.grad = grad
+
     def _finish(self) -> None:
         used = self._used_anywhere()
         with mytorch.no_grad():

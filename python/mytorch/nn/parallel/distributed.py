@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
+import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import mytorch
@@ -28,7 +30,18 @@ _DEFAULT_CAPS = [_MEBIBYTE, 25 * _MEBIBYTE]  # a small first bucket sets the net
 
 
 def _find_tensors(value: Any) -> list[Tensor]:
-    return [leaf for leaf in tree_leaves(value) if isinstance(leaf, Tensor)]
+    if isinstance(value, Tensor):
+        return [value]
+    parts: Iterable[Any]
+    if isinstance(value, Mapping):
+        parts = value.values()
+    elif isinstance(value, (tuple, list)):
+        parts = value
+    elif dataclasses.is_dataclass(value):
+        parts = (getattr(value, field.name, None) for field in dataclasses.fields(value))
+    else:
+        parts = (leaf for leaf in tree_leaves(value) if leaf is not value)
+    return [tensor for part in parts for tensor in _find_tensors(part)]
 
 
 def _caps_in_bytes(cap: float | None, caps: Sequence[float] | None) -> list[int]:
@@ -245,6 +258,9 @@ class DistributedDataParallel(Module, Joinable):
         if syncs_grads:
             may_skip = self.find_unused_parameters or self.static_graph
             self.reducer.prepare_for_backward(_find_tensors(output) if may_skip else ())
+            rpc = sys.modules.get("mytorch.distributed.rpc._gradients")
+            if rpc and rpc.thread.context:  # the gradients will go there
+                rpc.thread.context.reducers[self.reducer] = None
         return output
 
     @contextlib.contextmanager
