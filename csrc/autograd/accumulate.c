@@ -38,6 +38,8 @@ bool accumulate_grad(Tensor *tensor, Tensor **grad) {
     if (before && !is_recording() && !tensor->grad_fn)
         return grad_add_to(before, *grad);
     OWNED Tensor *total = TRY(before ? grad_add(before, *grad) : first_gradient(tensor, grad));
+    if (UNLIKELY(tensor->grad != before)) // running a compiled graph let another thread in
+        return accumulate_grad(tensor, grad);
     let_go(&tensor->grad);
     tensor->grad = hold(total);
     return true;

@@ -133,6 +133,16 @@ def test_an_operator_between_two_others_keeps_them_apart():
     check(program, randn(40), exact=True, count=2, left=["cumsum"])
 
 
+@pytest.mark.parametrize("shape", [(1, 100, 100, 1), (2, 8, 64, 32)])
+def test_one_result_is_rearranged_rather_than_several_operands(shape):
+    def program(x, y):
+        return (x * y + 1).transpose(1, 2).clone(memory_format=mytorch.contiguous_format)
+
+    x = randn(shape)
+    check(program, x, randn(shape), exact=True, left=["transpose", "clone"])
+    check(program, x, 2.0, exact=True)
+
+
 def test_a_small_operand_is_not_computed_at_each_point():
     check(lambda x, w: (x * w.exp()).relu(), randn(50, 60), randn(60), exact=True, left=["exp"])
 

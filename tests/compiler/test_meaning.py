@@ -3,6 +3,7 @@
 import copy
 import io
 import pickle
+import sys
 import threading
 import warnings
 
@@ -407,3 +408,48 @@ def test_the_default_backend_does_not_hoard_inputs():
         return waits
 
     assert 3 <= function(mytorch.zeros(100)).count(False) <= 6
+
+
+def test_an_operator_without_a_result_leaves_the_numbers_alone(compile):
+    def function(x, found, scale):
+        mytorch._amp_foreach_non_finite_check_and_unscale_([x], found, scale)
+        return x + 1
+
+    inputs = mytorch.full((2,), 4.0), mytorch.zeros(1), mytorch.full((1,), 0.5)
+    assert compile(function)(*inputs).tolist() == [3, 3]
+
+
+def test_a_view_may_reach_past_the_view_that_it_is_of(compile):
+    function = compile(lambda x: (x * 2)[:2].as_strided((4,), (1,), 0) + 1)
+    assert function(mytorch.arange(4.0)).tolist() == [1, 3, 5, 7]
+
+
+def test_the_default_dtype_selects_the_graph(compile):
+    function, x = compile(lambda x: x + 0 > 2.0**24), mytorch.tensor([2**24 + 1])
+    assert not function(x)
+    mytorch.set_default_dtype(mytorch.float64)
+    try:
+        assert function(x)
+    finally:
+        mytorch.set_default_dtype(mytorch.float32)
+
+
+def test_threads_lose_no_retained_gradient():
+    hidden = mytorch.ones(5, requires_grad=True) * 1
+    hidden.retain_grad()
+    loss = mytorch.compile(lambda x: (x * 2 + 1) * 3)(hidden).sum()
+
+    def work():
+        for _ in range(100):
+            loss.backward(retain_graph=True)
+
+    threads, interval = [threading.Thread(target=work) for _ in range(3)], sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    finally:
+        sys.setswitchinterval(interval)
+    assert hidden.grad.tolist() == [300 * 6] * 5

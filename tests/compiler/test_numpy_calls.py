@@ -1,6 +1,10 @@
 """NumPy calls on `tensor.numpy()` join the graph, and give NumPy's answers."""
 
+import collections
 import copy
+import dataclasses
+import hashlib
+import json
 import types
 
 import numpy as np
@@ -21,6 +25,7 @@ CAPTURED = [
     lambda a, b: (mytorch.tensor(a + 1) * 2, mytorch.as_tensor(b * 2, dtype=mytorch.float64) + 1),
 ]
 OTHERS = [
+    lambda a, b: (hashlib.sha1(a + 1).digest(), np.frombuffer(b, np.uint8), divmod(7, b)),
     lambda a, b: (a // 0, a % 0, a**2, -1 * a if a.dtype.kind == "f" else a),
     lambda a, b: (np.sort(a)[::-1], a[a > 1], a[[0, 0]], np.linalg.norm(a), a.cumsum()),
     lambda a, b: (np.add.reduce(a), a.sum(dtype=np.float64), np.divmod(a, 2), a.tolist()),
@@ -112,3 +117,28 @@ def test_arrays_that_escape_are_real(compile):
 def test_wrap_numpy(compile):
     function = compile(mytorch.compiler.wrap_numpy(lambda a: np.sum(a * a, axis=0)))
     assert_same(function(mytorch.ones(2, 3)), mytorch.full((3,), 2.0))
+
+
+def test_arrays_that_escape_in_tuples_queues_and_slots_are_real(compile):
+    record = dataclasses.make_dataclass("Record", ["array", "other"], slots=True)(None, 1)
+    pair, log, queue = collections.namedtuple("Pair", "array rest"), [], collections.deque()
+
+    @compile
+    def function(x):
+        record.array = array = x.numpy() + 1
+        log.append(pair(array, (1, (array,))))
+        queue.append(array)
+
+    function(mytorch.ones(2))
+    assert type(record.array) is np.ndarray and type(log[0]) is pair
+    assert record.array is log[0].array is log[0].rest[1][0] is queue[0]
+
+
+def test_the_default_backend_gives_real_arrays_where_it_would_fuse_nothing():
+    def function(x):
+        array = x.numpy()
+        return type(array[:]) is np.ndarray, json.dumps((array - array.mean()).max())
+
+    with mytorch._dynamo.config.patch(least_fused_elements=4):
+        assert mytorch.compile(function)(mytorch.arange(3.0).double()) == (True, "1.0")
+        assert mytorch.compile(function)(mytorch.arange(5.0).double()) == (False, "2.0")

@@ -128,9 +128,10 @@ static bool replay(const Tape *tape) {
 // All that a graph depends on, but for sizes, strides and the values of numbers.
 static PyObject *program_key(const Tape *tape) {
     int64_t count =
-        tape->program.count + tape->values.count + tape->blocks.count + tape->numbers.count;
+        1 + tape->program.count + tape->values.count + tape->blocks.count + tape->numbers.count;
     PyObject *key = TRY(PyBytes_FromStringAndSize(NULL, count * (int64_t)sizeof(int64_t)));
     int64_t *word = (int64_t *)(void *)PyBytes_AS_STRING(key);
+    *word++ = default_dtype; // in which integers are compared with a float
     memcpy(word, tape->program.items, tape->program.count * sizeof(int64_t));
     word += tape->program.count;
     FOR_EACH_IN(value, tape->values) {

@@ -1,5 +1,6 @@
 """From the tape that is being run to an `fx` graph."""
 
+import contextlib
 import operator
 from collections.abc import Callable, Sequence, Set
 from typing import Any, NamedTuple
@@ -74,7 +75,7 @@ class _Builder:
 
     def add(self, step: _Step) -> None:
         node = self._call(step)
-        if not step.results:
+        if all(i < 0 for i in step.results):  # it gives None, or the tensor that it wrote
             node.meta["impure"] = True
         elif not step.gives_tuple:
             self.define(step.results[0], node)
@@ -86,7 +87,8 @@ class _Builder:
         if step.name == "as_strided" and not step.in_place:  # whose offset the outline lacks
             base: Any = node.args[0]
             if not self.values[step.arguments[0][1]][2] and not base.meta["val"].storage_offset():
-                node.meta["val"] = base.meta["val"].as_strided(*node.args[1:])
+                with contextlib.suppress(RuntimeError):  # a view may reach past the one it is of
+                    node.meta["val"] = base.meta["val"].as_strided(*node.args[1:])
 
     def _call(self, step: _Step) -> Node:
         arguments = [_Argument(*each) for each in step.arguments]

@@ -4,9 +4,7 @@ A call that `_numpy_rules` lacks, or whose arguments a rule declines, goes to Nu
 same memory. No stand-in outlives the compiled call where it can be replaced by a real array.
 """
 
-import gc
 import operator
-import types
 import weakref
 from collections.abc import Callable
 from threading import get_ident
@@ -18,14 +16,14 @@ import mytorch
 from mytorch import _C, Tensor
 
 from . import _numpy_rules as rules
-from ._unknown import replace_leaves
+from ._replace import replace_everywhere, replace_leaves
 
 _current_session = _C._compile.current_session
 _CONVERSIONS = mytorch.from_numpy, mytorch.as_tensor, mytorch.asarray, mytorch.tensor
 _alive: "weakref.WeakValueDictionary[int, StandIn]" = weakref.WeakValueDictionary()
 
 
-class StandIn:
+class StandIn(_C._BufferProxy):
     """An array, or if `is_scalar` a NumPy scalar, whose memory is a tensor's."""
 
     __slots__ = ("__weakref__", "_real", "is_scalar", "tensor", "thread")
@@ -122,7 +120,7 @@ def _add_operators() -> None:
         add(name, None, getattr(operator, f"__{name}__"))
     for function in int, float, complex, iter, repr, str, format, round, divmod:
         add(function.__name__, None, function)
-    add("buffer", None, lambda array, flags: memoryview(array))
+    add("rdivmod", None, divmod, flip=True)
 
 
 _add_operators()
@@ -154,11 +152,18 @@ def _operand(value: Any) -> Any:
         raise rules.Declined
     if value.dtype not in rules.TO_TORCH:
         raise rules.Declined
-    return mytorch.from_numpy(np.array(value))
+    copy = mytorch.from_numpy(np.array(value))
+    return copy if copy.ndim else copy.clone()  # what reads NumPy's memory is not fused
+
+
+def _result(tensor: Tensor, key: Any, session: Any) -> Any:
+    result = StandIn(tensor, not tensor.ndim and key not in rules.KEEP_ARRAYS)
+    return result if tensor.ndim or session.captures_array(tensor) else result.materialize()
 
 
 def _run(key: Any, args: Any, kwargs: Any, fallback: Callable[..., Any]) -> Any:
-    rule = rules.RULES.get(key) if _current_session() else None
+    session = _current_session()
+    rule = rules.RULES.get(key) if session else None
     if rule:
         try:
             first = args[0] if args else None
@@ -169,8 +174,7 @@ def _run(key: Any, args: Any, kwargs: Any, fallback: Callable[..., Any]) -> Any:
             kinds = StandIn, np.ndarray, np.generic, Tensor
             with mytorch.no_grad(), mytorch.autocast("cpu", enabled=False):
                 result = rule(*map_leaves(args, kinds, _operand), **kwargs)
-            keeps_array = key in rules.KEEP_ARRAYS
-            return map_leaves(result, Tensor, lambda t: StandIn(t, not t.ndim and not keeps_array))
+            return map_leaves(result, Tensor, lambda t: _result(t, key, session))
         except (rules.Declined, TypeError, IndexError, RuntimeError, ValueError, OverflowError):
             pass  # NumPy does it, or says in its own words what is wrong
     result = fallback(*real_arrays(args), **real_arrays(kwargs))
@@ -193,7 +197,7 @@ def stand_in(tensor: Tensor, force: bool) -> StandIn | None:
 
 def array_of(tensor: Tensor) -> Any:
     session = _current_session()
-    array = stand_in(tensor, True) if session else None
+    array = stand_in(tensor, True) if session and session.captures_array(tensor) else None
     if array is None:
         return tensor.numpy(force=True)
     session.made_arrays = True
@@ -211,20 +215,5 @@ def restore_arrays(holder: list[Any]) -> None:
     replace_leaves(holder, StandIn.materialize, lambda kind: kind is StandIn)
     escaped = [each for each in _alive.values() if each.thread == get_ident()]
     for each in escaped:
-        each.materialize()
         del _alive[id(each)]
-    for place in gc.get_referrers(*escaped) if escaped else ():
-        if place is not escaped:
-            _restore_in(place, {id(each) for each in escaped})
-
-
-def _restore_in(place: Any, escaped: set[int]) -> None:
-    if isinstance(place, types.CellType):
-        place.cell_contents = real_arrays(place.cell_contents)
-        return
-    if not isinstance(place, (list, dict)):
-        place = getattr(place, "__dict__", None)
-    if isinstance(place, (list, dict)):
-        for key, item in list(place.items() if isinstance(place, dict) else enumerate(place)):
-            if id(item) in escaped:
-                place[key] = item.materialize()
+    replace_everywhere(escaped, [each.materialize() for each in escaped])

@@ -102,9 +102,14 @@ class Session:
             return value
         return _unknown.guarded(value)
 
+    def captures_array(self, tensor: Tensor) -> bool:
+        """A stand-in is not quite an array, so there is none where it could gain nothing."""
+        whole_graphs = self.fullgraph or self.cache or stance.backend
+        return bool(whole_graphs) or tensor.numel() >= config.least_fused_elements
+
     def array(self, tensor: Tensor, force: int) -> Any:
         """A stand-in for `tensor.numpy()`, or None if it must be a real array."""
-        if not config.trace_numpy or not _program_frame()[1]:
+        if not (config.trace_numpy and self.captures_array(tensor) and _program_frame()[1]):
             return None
         from . import _numpy
 

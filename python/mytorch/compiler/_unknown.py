@@ -5,6 +5,8 @@ from typing import Any
 
 from mytorch import _C
 
+from ._replace import replace_leaves
+
 _ARITHMETIC = "add sub mul truediv floordiv mod pow".split()
 
 
@@ -56,22 +58,3 @@ def guarded(value: Any) -> Any:
 
 def plain(value: Any) -> Any:
     return replace_leaves(value, lambda leaf: _PLAIN[type(leaf)](leaf), _PLAIN.__contains__)
-
-
-def replace_leaves(
-    value: Any, replace: Callable[[Any], Any], is_leaf: Callable[[type], bool], depth: int = 8
-) -> Any:
-    """Lists and dictionaries keep their identity. Only tuples that must change are made anew."""
-    kind = type(value)
-    if is_leaf(kind):
-        return replace(value)
-    if not depth or not issubclass(kind, (list, tuple, dict)):
-        return value
-    old = dict(value.items() if isinstance(value, dict) else enumerate(value))
-    new = {key: replace_leaves(item, replace, is_leaf, depth - 1) for key, item in old.items()}
-    changed = [key for key in old if new[key] is not old[key]]
-    if changed and isinstance(value, tuple):
-        return getattr(kind, "_make", kind)(new.values())
-    for key in changed:
-        value[key] = new[key]
-    return value

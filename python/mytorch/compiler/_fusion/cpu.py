@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import mytorch
 
-from .layout import Fold, Layout
+from .layout import TURNED_SIDE, Fold, Layout
 from .lowering import SUM, Buffer, Reduce, Window
 from .values import Value, Values
 
@@ -14,7 +14,6 @@ MOVE, MOVE_STEADY, SPREAD, STREAM, APPLY, FOLD_ALONG, FOLD_ACROSS, DIVIDE = rang
 IN_SCRATCH = PACKED = -1
 
 BLOCK_BYTES = 4096  # of the widest type; a few blocks fit a first-level cache
-TURNED_SIDE = 32
 UNIT_ELEMENTS = 8192
 MOST_BANDS, FEWEST_BAND_ROWS = 32, 16  # of a reduction across rows
 LEAST_FETCHED_BYTES = 8 << 20  # less arrives soon enough from the caches

@@ -13,6 +13,8 @@ FEWEST_FOLDED = 16  # a partial total must stand for so many values, or it saves
 LONG_ENOUGH_ROW = 64
 WARP = 32  # a GPU gives each row at least so many threads
 SMALLEST_PLANE = 64  # of the first two axes, which hold a block; with less, overheads take over
+TURNED_SIDE = 32  # of the square blocks in which the CPU transposes
+SHORT_ROW = 512  # several make a block
 DISTANT = 16  # a stride at which each element is in a cache line of its own
 
 
@@ -50,6 +52,20 @@ def _turned_axis(group: Group) -> int | None:
         if 1 in window.strides[1:] and window.strides[0] >= DISTANT:
             return window.strides.index(1)
     return None
+
+
+def gathered_reads(group: Group) -> int:
+    """How many whole operands the CPU must copy, block by block, before a loop can read them."""
+    columns, turned = math.prod(group.sizes[:1]), _turned_axis(group)
+
+    def is_gathered(strides: tuple[int, ...]) -> bool:
+        if strides[0] != 1 or (turned and columns > TURNED_SIDE):
+            return True
+        return columns < SHORT_ROW and len(strides) > 1 and strides[turned or 1] != columns
+
+    reads = {read for windows in group.windows.values() for read in windows[1:]}
+    whole = (r for r in reads if r.buffer.writer not in group.windows and all(r.strides or [0]))
+    return sum(is_gathered(read.strides) for read in whole)
 
 
 def layout_of(group: Group) -> Layout | None:

@@ -6,8 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from .groups import Group, joined
-from .layout import layout_of
+from .layout import gathered_reads, layout_of
 from .lowering import Buffer, Step
+
+
+def _gathers_more(group: Group, a: Group, b: Group) -> bool:
+    """Rearranging one result is cheaper than rearranging all that it is computed from."""
+    if next(iter(group.windows)).result.device.type != "cpu":
+        return False
+    count = gathered_reads(group)
+    return count > 0 and count > gathered_reads(a) + gathered_reads(b)
 
 
 class Partition:
@@ -49,7 +57,7 @@ class Partition:
         if first.result.device != second.result.device or self._detour(a, b) or self._detour(b, a):
             return False
         group = joined(a, b)
-        if group is None or layout_of(group) is None:
+        if group is None or layout_of(group) is None or _gathers_more(group, a, b):
             self._refused.add((a, b))
             return False
         self.group_of.update(dict.fromkeys(group.windows, group))
