@@ -79,3 +79,8 @@ def test_an_operator_reads_as_python():
     assert "zeros(*size: int, dtype: dtype | None = None" in mytorch.zeros.__doc__
     assert str(inspect.signature(mytorch.nn.functional.relu)) == "(input, inplace=False)"
     assert str(inspect.signature(mytorch.ones(1).unsqueeze)) == "(dim)"
+
+
+def test_attributes_that_share_a_formula_keep_their_own_descriptions():
+    normal = mytorch.distributions.Normal
+    assert "expected value" in normal.mean.__doc__ and "greatest density" in normal.mode.__doc__

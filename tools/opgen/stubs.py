@@ -105,6 +105,7 @@ def _slot_lines(d: Declaration) -> list[str]:
 def _foreach_functions(project: Project) -> dict[str, list[str]]:
     """From the table in foreach.c. What follows the first list may be lists, numbers or tensors."""
     table = next(s.text for s in project.sources if s.path == "bindings/foreach.c")
+    table = table.partition("#define FAMILIES")[2]
     functions = {}
     for same, same_kind, name, forms, kind in _FOREACH.findall(table.replace("\n", " ")):
         first = "Sequence[Tensor]" + " | builtins.complex" * (same == "pow")

@@ -40,7 +40,11 @@ MEANINGS = {
 
 class Described(property):
     def __set_name__(self, owner: type, name: str) -> None:
-        self.__doc__ = self.fget.__doc__ or MEANINGS.get(name)
+        doc = self.fget.__doc__ or MEANINGS.get(name)
+        if vars(self).setdefault("_name", name) == name:
+            self.__doc__ = doc
+        else:  # as in `mean = mode = formula(...)`
+            setattr(owner, name, property(self.fget, doc=doc))
 
 
 def formula(compute: Callable[[Any], Any]) -> Any:
