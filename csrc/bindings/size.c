@@ -32,6 +32,12 @@ PyObject *size_object(IntList sizes) {
 
 static PyObject *from_iterable(PyObject *iterable) {
     OWNED PyObject *items = TRY(PySequence_Tuple(iterable));
+    // A size that jit.trace follows makes a Size of its own, which keeps it.
+    for (Py_ssize_t i = 0; i < Py_SIZE(items); i++) {
+        PyObject *item = PyTuple_GET_ITEM(items, i);
+        if (!PyLong_Check(item) && PyObject_HasAttrString((PyObject *)Py_TYPE(item), "_size_of"))
+            return PyObject_CallMethod(item, "_size_of", "(O)", items);
+    }
     OWNED PyObject *buffer =
         TRY(PyByteArray_FromStringAndSize(NULL, Py_SIZE(items) * (Py_ssize_t)sizeof(int64_t)));
     int64_t *sizes = (int64_t *)PyByteArray_AS_STRING(buffer);

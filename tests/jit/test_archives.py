@@ -1,5 +1,6 @@
 """Archives open without their source, in every later release. Other files are refused."""
 
+import inspect
 import io
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ import pytest
 
 import mytorch as torch
 from mytorch import jit, nn
+from mytorch.jit import _runtime, _serialization
 
 FIXTURES = Path(__file__).with_name("fixtures")
 
@@ -19,9 +21,10 @@ FIXTURES = Path(__file__).with_name("fixtures")
 def test_archives_open_without_their_source(age, tmp_path):
     folder, extra = FIXTURES if age == "released" else tmp_path, {"notes.txt": "", "other": ""}
     if age == "new":
-        script = shutil.copy(FIXTURES / "write.py", tmp_path)
-        subprocess.run([sys.executable, script, tmp_path], check=True)
-        Path(script).unlink()
+        for name in ("write.py", "write_rest.py"):
+            script = shutil.copy(FIXTURES / name, tmp_path)
+            subprocess.run([sys.executable, script, tmp_path], check=True)
+            Path(script).unlink()
     model = jit.load(folder / "scripted-1.pt", _extra_files=extra)
     assert extra == {"notes.txt": b"hello", "other": b""}
     results = [model(torch.ones(2), times) for times in range(3)]
@@ -33,6 +36,30 @@ def test_archives_open_without_their_source(age, tmp_path):
     traced = jit.load(str(folder / "traced-1.pt"))
     assert traced(torch.ones(3, 2, 1)).tolist() == [[14, 15]] * 3
     assert traced.graph.find_nodes(op="placeholder")[0].name == "x"
+    rest = jit.load(folder / "rest-1.pt")
+    assert rest(torch.arange(2.0)).tolist() == [-10] and rest.restored == 7
+    assert rest.deep(torch.ones(1, 1, 2)).item() == pytest.approx(0.5144, abs=1e-4)
+    for given, phrase in (([1], "cannot be run: absent"), ([0], "undefined value")):
+        with pytest.raises(jit.Error, match=phrase):
+            rest(torch.ones(2), given)
+
+
+def test_the_fixtures_use_every_private_name_that_an_archive_can():
+    """So renaming one, or changing its parameters, fails the test above."""
+    stored = b"".join(zipfile.ZipFile(p).read("archive/program.pkl") for p in FIXTURES.glob("*.pt"))
+    makers = [n for n, v in vars(_serialization).items() if inspect.isfunction(v) and n[0] == "_"]
+    for name in set(makers) - {
+        "_record_recipe",
+        "_cannot_export",
+        "_checked_records",
+        "_blank_fields",
+    }:
+        assert f"_serialization\n{name}\n".encode() in stored, name
+    for name, value in vars(_runtime).items():
+        if inspect.isfunction(value) and value.__module__.startswith("mytorch.jit"):
+            assert f"_jit.{name}(".encode() in stored or f"_runtime\n{name}\n".encode() in stored, (
+                name
+            )
 
 
 def test_map_location_and_files_that_follow_each_other():

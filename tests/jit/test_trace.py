@@ -240,3 +240,28 @@ def test_packed_sequences_follow_their_lengths(reloaded):
 
     model, args = Packs(), (LARGE[:, :2, :4], torch.tensor([3, 5]))
     assert_close(reloaded(jit.trace(model, (SMALL, torch.tensor([2, 1, 2]))))(*args), model(*args))
+
+
+def test_a_size_made_of_sizes_is_followed(reloaded):
+    def reshaped(x):
+        return x.reshape(torch.Size([x.size(2)]) + x.shape[:2]).view(torch.Size([-1]) + x.shape[:1])
+
+    assert_close(reloaded(jit.trace(reshaped, SMALL))(LARGE), reshaped(LARGE))
+
+    def draw(x):
+        return torch.distributions.Normal(x, torch.ones_like(x)).rsample()
+
+    drawn = jit.trace(draw, torch.zeros(1, 3), check_trace=False)(torch.zeros(2, 3))
+    assert not torch.equal(*drawn)
+
+
+def test_each_run_gets_its_own_copy_of_an_array():
+    traced = jit.trace(lambda x: torch.from_numpy(np.zeros(2, "f")).add_(x), torch.ones(2))
+    assert [traced(torch.ones(2)).tolist() for _ in range(2)] == [[1, 1]] * 2
+
+
+def test_a_list_keeps_the_length_of_its_example():
+    traced = jit.trace(lambda parts: torch.cat(parts), ([SMALL, SMALL],))
+    assert len(traced([LARGE, LARGE])) == 10
+    with pytest.raises(RuntimeError, match=r"Tuple\[Tensor, Tensor\]"):
+        traced([LARGE] * 3)

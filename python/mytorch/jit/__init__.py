@@ -20,6 +20,7 @@ from ._marks import (
     interface,
     is_scripting,
     is_tracing,
+    optimized_execution,
     script_if_tracing,
     unused,
     wait,

@@ -37,7 +37,7 @@ class Definition:
 class ScriptFunction:
     """ScriptFunction(definition)
 
-    A scripted or traced function. Called from Python, it checks its arguments and result.
+    A scripted or traced function. It checks its arguments and its result.
     """
 
     def __init__(self, definition: Definition) -> None:
@@ -79,21 +79,27 @@ class ScriptFunction:
         function.__kwdefaults__ = {k: v for k, v in held.defaults.items() if k not in positional}
         return function
 
+    @functools.cached_property
+    def declared(self) -> dict[str, _types.Type]:
+        """The types that calls within scripted code are held to."""
+        unsaid = _types.ANY, _types.INFERRED
+        return {k: each for k, each in (self.definition.types or {}).items() if each not in unsaid}
+
     @property
     def __signature__(self) -> inspect.Signature:
         return inspect.signature(self.run)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if state.inside:
-            return self.run(*args, **kwargs)
+            if not self.declared:
+                return self.run(*args, **kwargs)
+            args, kwargs = self._arguments(args, kwargs, self.declared, _types.passed)
+            return self._result(self.run(*args, **kwargs))
         if state.tracer is not None:
             return state.tracer.call(self, args, kwargs)
-        wanted = self.definition.types
-        if wanted is not None:
+        if self.definition.types is not None:
             self._check_binding(args, kwargs)
-            names = self.run.__code__.co_varnames[: self.run.__code__.co_argcount]
-            args = (*map(self._argument, names, args), *args[len(names) :])
-            kwargs = {name: self._argument(name, value) for name, value in kwargs.items()}
+            args, kwargs = self._arguments(args, kwargs, self.definition.types, _types.convert)
         state.inside = True
         try:
             result = self.run(*args, **kwargs)
@@ -101,9 +107,7 @@ class ScriptFunction:
             raise _as_jit_error(error) from None
         finally:
             state.inside = False
-        if wanted and "return" in wanted:
-            result = self._result(result, wanted["return"])
-        return _for_python(result)
+        return _for_python(self._result(result))
 
     def _check_binding(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         code = self.run.__code__
@@ -122,14 +126,21 @@ class ScriptFunction:
             if name not in kwargs and name not in self.definition.defaults:
                 self._refuse(f"is missing value for argument '{name}'")
 
-    def _argument(self, name: str, value: Any) -> Any:
-        wanted = (self.definition.types or {}).get(name, _types.ANY)
+    def _arguments(self, args: Any, kwargs: Any, wanted: Any, convert: Any) -> tuple[Any, Any]:
+        def one(name: str, value: Any) -> Any:
+            return self._argument(name, value, wanted[name], convert) if name in wanted else value
+
+        names = self.run.__code__.co_varnames[: self.run.__code__.co_argcount]
+        args = (*map(one, names, args), *args[len(names) :])
+        return args, {name: one(name, value) for name, value in kwargs.items()}
+
+    def _argument(self, name: str, value: Any, wanted: _types.Type, convert: Any) -> Any:
         if wanted[0].startswith("Tensor") and isinstance(value, Tensor):
             return value
         if value is None and self.definition.defaults.get(name, ...) is None:
             return None
         try:
-            return _types.convert(value, wanted)
+            return convert(value, wanted)
         except _types.Mismatch:
             pass
         why = f". Inferred '{name}' to be of type 'Tensor' because it has no annotation"
@@ -140,9 +151,11 @@ class ScriptFunction:
             * (wanted == _types.INFERRED)
         )
 
-    def _result(self, value: Any, wanted: _types.Type) -> Any:
+    def _result(self, value: Any) -> Any:
+        if (wanted := self.declared.get("return")) is None:
+            return value
         try:
-            return value if _types.matches(value, wanted) else _types.convert(value, wanted)
+            return _types.fit(value, wanted)
         except _types.Mismatch:
             pass
         self._refuse(

@@ -102,6 +102,11 @@ def script_if_tracing(fn: Callable[..., T]) -> Callable[..., T]:
 _script_if_tracing = script_if_tracing
 
 
+def optimized_execution(should_optimize: bool) -> contextlib.AbstractContextManager[None]:
+    """Allows or forbids optimizations. Scripted code runs as it was written either way."""
+    return contextlib.nullcontext()
+
+
 def annotate(the_type: object, the_value: T) -> T:
     """Gives an expression a type, as an annotation gives one to a variable."""
     return the_value

@@ -173,7 +173,7 @@ class Program:
     # Functions
 
     def function(self, function: Any, owner: type | None = None, is_entry: bool = False) -> Any:
-        """`owner` is the class of a method. Only methods and entries check what Python passes."""
+        """`owner` is the class of a method. Only methods and entries infer tensors."""
         wrapper, wrapped = vars(function).get("_jit_stands_for", (None, None))
         function = wrapped if wrapper is function else function
         name, mark = function.__name__.strip("<>"), mark_of(function)
@@ -195,7 +195,7 @@ class Program:
         made = self.remember(function, (ScriptMethod if owner else ScriptFunction)(held))
         made.__doc__ = function.__doc__
         try:
-            rewriter = Rewriter(function, tree, self.adopt, owner)
+            rewriter = Rewriter(function, tree, self.adopt, owner, is_entry)
             made.tree, made.filename = rewriter.rewritten(), code.co_filename
             held.defaults = self.adopt(_signatures.defaults_of(function))
         except FrontendError as error:
@@ -205,7 +205,10 @@ class Program:
             del self.made[id(function)]
             raise
         held.source, held.names = f"{ast.unparse(made.tree)}\n", rewriter.names
-        held.types = rewriter.types if owner or is_entry else None
+        held.types = {
+            key: _types.ANY if each == _types.INFERRED and not (owner or is_entry) else each
+            for key, each in rewriter.types.items()
+        }
         for key, default in held.defaults.items():
             with contextlib.suppress(_types.Mismatch):
                 held.defaults[key] = _types.convert(default, rewriter.types.get(key, _types.ANY))

@@ -31,6 +31,7 @@ _READS = {
     "numpy": "NumPy array",
     **dict.fromkeys(("equal", "allclose", "is_nonzero"), "Python boolean"),
 }
+_FROM_ARRAYS = "tensor", "as_tensor", "from_numpy"  # each run gets a copy, which it may write to
 _OPERATORS = {"__getitem__": operator.getitem, "__setitem__": operator.setitem}
 _CONTAINERS = (nn.Sequential, nn.ModuleList, nn.ModuleDict, nn.ParameterList, nn.ParameterDict)
 
@@ -225,7 +226,7 @@ class Recorder(TorchFunctionMode):
             return result
         if name in _SIZES and self.known(args[0]) is None and id(args[0]) not in self.paths:
             return result
-        if name in ("tensor", "as_tensor") and type(args[0] if args else 0).__module__ == "numpy":
+        if name in _FROM_ARRAYS and type(args[0] if args else 0).__module__ == "numpy":
             op, target, args, kwargs = "call_method", "clone", (result.detach().clone(),), {}
         args, kwargs = map_leaves((tuple(args), kwargs), self.argument)
         is_pure = not (is_code or is_effect or has_tensors) or target is getattr
@@ -337,6 +338,7 @@ _PATCHES: list[tuple[Any, str, Callable[[Any], Any]]] = [
     (Tensor, "__len__", _warning("Using len to get a tensor's size", "boolean")),
     (Tensor, "__iter__", _warning("Iterating over a tensor")),
     (mytorch, "as_tensor", _recorded),
+    (mytorch, "from_numpy", _recorded),
     (_C, "_apply_function", _custom_function),
     (_C, "_make_subclass", _subclassing),
 ]

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import dis
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType, ModuleType
@@ -10,24 +11,36 @@ from typing import Any, NoReturn
 
 import mytorch
 
-from . import _marks, _signatures, _source, _types
-from ._function import RUNTIME
+from . import _evident, _marks, _signatures, _source, _types
+from ._function import RUNTIME, ScriptFunction
 from .frontend import FrontendError, NotSupportedError, UnsupportedNodeError
 
 _UNKNOWN: Any = object()
 _ELEMENTS = ("int", "float", "complex", "bool")
+# TorchScript gives lists where these give tuples or views.
+_LISTING = frozenset(
+    """chunk split split_with_sizes tensor_split hsplit vsplit dsplit unbind meshgrid
+    broadcast_tensors stride keys values items""".split()
+)
 
 
 class Rewriter(ast.NodeTransformer):
     """`adopt` gives what stands for a value in the scripted program. `owner` is a method's class.
 
     It notes the attributes that the function reads, since they say which methods to script.
+    Only an entry's parameters with no annotation are sure to be tensors.
     """
 
     def __init__(
-        self, function: FunctionType, tree: Any, adopt: Callable[[Any], Any], owner: type | None
+        self,
+        function: FunctionType,
+        tree: Any,
+        adopt: Callable[[Any], Any],
+        owner: type | None,
+        is_entry: bool,
     ) -> None:
         self.function, self.tree, self.adopt = function, tree, adopt
+        self.is_entry = is_entry or (owner is not None and function.__name__ == "forward")
         self.outer = _signatures.outer_names(function)
         parameters = [*tree.args.posonlyargs, *tree.args.args]
         self.receiver = parameters[0].arg if owner and parameters else None
@@ -44,6 +57,10 @@ class Rewriter(ast.NodeTransformer):
 
     def rewritten(self) -> ast.Module:
         tree = self.tree
+        wanted = self.types.get("return", _types.ANY)
+        if not _types.matches(None, wanted) and _evident.can_end(tree.body, self.is_free):
+            opening = f"{tree.name} is annotated to return {_types.text(wanted)}"
+            self.refuse(f"{opening}, but does not return along all paths", tree)
         has_docstring = ast.get_docstring(tree) is not None
         tree.body = self.block(tree.body[has_docstring:]) or [ast.Pass()]
         tree.decorator_list, tree.type_comment = [], None
@@ -119,6 +136,9 @@ class Rewriter(ast.NodeTransformer):
             self.bind(name, value, node)
             return ast.copy_location(ast.Name(name, ast.Load()), node)
         node.attr = self.mangled(node.attr)
+        is_absent = is_read and not self.guards and not hasattr(mytorch.Tensor, node.attr)
+        if is_absent and self.type_of(node.value) == _types.TENSOR:
+            self.refuse(f"'Tensor' object has no attribute or method '{node.attr}'", node)
         self.note(node.value, node.attr, node if is_read else None)
         if not is_read and self.is_self(node.value):
             if node.attr in self.constants and self.function.__name__ != "__init__":
@@ -205,6 +225,9 @@ class Rewriter(ast.NodeTransformer):
             for node in ast.walk(test)
         )
 
+    def is_free(self, test: ast.expr) -> bool:
+        return self.truth(test) is None and not self.may_be_fixed(test)
+
     def guarded(self, branch: Any) -> Any:
         """A branch whose faults count only if it is taken."""
         self.guards += 1
@@ -251,7 +274,9 @@ class Rewriter(ast.NodeTransformer):
     def visit_Return(self, node: ast.Return) -> Any:
         wanted = None if self.depth else self.types.get("return")
         if node.value and wanted:
-            self.check_evident(node.value, wanted, "Return value was annotated as having type")
+            self.check_evident(
+                node.value, wanted, "Return value was annotated as having type", True
+            )
             node.value = self.hinted(node.value, wanted)
             return node
         return self.generic_visit(node)
@@ -263,7 +288,7 @@ class Rewriter(ast.NodeTransformer):
         return ast.copy_location(ast.Assign([self.visit(node.target)], value), node)
 
     def annotated(self, value: ast.expr, wanted: _types.Type) -> Any:
-        self.check_evident(value, wanted, "Variable is annotated with type")
+        self.check_evident(value, wanted, "Variable is annotated with type", False)
         is_empty = isinstance(value, (ast.List, ast.Dict)) and ast.unparse(value) in ("[]", "{}")
         if is_empty or wanted == _types.ANY or _is_tolist(value):
             return self.hinted(value, wanted)
@@ -271,20 +296,36 @@ class Rewriter(ast.NodeTransformer):
         self.names[name] = wanted
         return _helper("check", value, self.visit(value), ast.Name(name, ast.Load()))
 
-    def check_evident(self, value: ast.expr, wanted: _types.Type, opening: str) -> None:
-        """Refuses a literal, or a parameter that is never assigned, of another type."""
-        if self.guards:
+    def type_of(self, value: ast.expr) -> _types.Type:
+        def known(name: str) -> _types.Type | None:
+            if name not in self.locals and name not in self.outer:
+                return None
+            declared = _types.ANY if name in self.assigned else self.types.get(name, _types.ANY)
+            if declared == _types.INFERRED:
+                return _types.TENSOR if self.is_entry else _types.ANY
+            return declared
+
+        return _evident.type_of(value, known)
+
+    def check_evident(
+        self, value: ast.expr, wanted: _types.Type, opening: str, unwraps: bool
+    ) -> None:
+        found = self.type_of(value)
+        if not self.guards and not _evident.may_fit(found, wanted, unwraps):
+            problem = f"{_types.text(wanted)} but is actually of type {_types.text(found)}"
+            self.refuse(f"{opening} {problem}", value)
+
+    def check_arguments(self, node: ast.Call, called: Any) -> None:
+        """Of a call of a function of the program, whose annotations are known by now."""
+        if not isinstance(called, ScriptFunction) or not called.definition.types:
             return
-        example = value.value if isinstance(value, ast.Constant) else _UNKNOWN
-        if isinstance(value, ast.Name) and value.id not in self.assigned:
-            kind = self.types.get(value.id, _types.ANY)[0]
-            example = {"int": 1, "float": 0.5, "str": ""}.get(kind, _UNKNOWN)
-        try:
-            if example is not _UNKNOWN:
-                _types.convert(example, wanted)
-        except _types.Mismatch:
-            found = type(example).__name__
-            self.refuse(f"{opening} {_types.text(wanted)} but is actually of type {found}", value)
+        names = (name for name in called.definition.types if name != "return")
+        plain = itertools.takewhile(lambda each: not isinstance(each, ast.Starred), node.args)
+        given = [*zip(names, plain), *((each.arg, each.value) for each in node.keywords)]
+        for name, value in given:
+            opening = f"Argument '{name}' of {called.name}() is annotated with type"
+            if name in called.declared and self.type_of(value) != _types.NONE:
+                self.check_evident(value, called.declared[name], opening, True)
 
     def hinted(self, value: Any, wanted: _types.Type) -> Any:
         """An expression whose type is known, as that of `tolist()` must be."""
@@ -324,14 +365,24 @@ class Rewriter(ast.NodeTransformer):
         if is_module_class and not _source.is_library(called):
             problem = f"Cannot instantiate the module {called.__name__} in scripted code"
             self.refuse(problem, node, NotSupportedError)
-        asks_size = getattr(node.func, "attr", "") == "size" and not (args or node.keywords)
+        if isinstance(called, (FunctionType, ScriptFunction)) and isinstance(node.func, ast.Name):
+            self.visit(node.func)
+            self.check_arguments(node, self.names.get(node.func.id))
+        method = getattr(node.func, "attr", "")
+        asks_size = method == "size" and not (args or node.keywords)
         self.generic_visit(node)
+        if method in _LISTING:
+            listing = _helper("listed", node, node.func, *node.args)
+            listing.keywords, vars(listing)["unlisted"] = node.keywords, node
+            return listing
         return _helper("sizes", node, node) if asks_size else node
 
     def visit_Subscript(self, node: ast.Subscript) -> Any:
         self.generic_visit(node)
-        if isinstance(node.slice, (ast.Constant, ast.UnaryOp)):  # one size needs no list
-            node.value = getattr(node.value, "plain", node.value)
+        node.slice = vars(node.slice).get("unlisted", node.slice)  # a tuple indexes many axes
+        is_one_size = isinstance(node.slice, (ast.Constant, ast.UnaryOp))
+        if is_one_size and isinstance(node.value, ast.Call):  # it needs no list
+            node.value = vars(node.value).get("size", node.value)
         return node
 
 
@@ -340,7 +391,7 @@ def _helper(name: str, place: ast.AST, *args: ast.expr) -> Any:
     function = ast.Attribute(ast.Name(RUNTIME, ast.Load()), name, ast.Load())
     call = ast.copy_location(ast.Call(function, list(args), []), place)
     if name == "sizes":
-        vars(call)["plain"] = args[0]
+        vars(call)["size"] = args[0]
     return call
 
 

@@ -2,6 +2,8 @@
 
 import contextlib
 import math
+from collections.abc import MappingView
+from types import BuiltinFunctionType, FunctionType
 from typing import Any, NoReturn
 
 import mytorch
@@ -13,8 +15,8 @@ from .frontend import Error
 is_instance = _types.isinstance
 
 
-class Shape(list[int]):
-    """Scripted code has sizes as lists. Code that takes them for tuples works too."""
+class Shape(list[Any]):
+    """Scripted code has sizes and pieces as lists. Code that takes them for tuples works too."""
 
     def __getitem__(self, index: Any) -> Any:
         part = super().__getitem__(index)
@@ -40,12 +42,20 @@ def sizes(value: Any) -> Any:
     return Shape(value) if type(value) is mytorch.Size else value
 
 
+def listed(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """A call such as `x.chunk(2)` or `table.keys()`. The program's own keep their tuples."""
+    result = function(*args, **kwargs)
+    if type(result) is tuple:
+        is_method = isinstance(getattr(function, "__self__", None), Tensor)
+        is_ours = is_method or isinstance(function, (BuiltinFunctionType, FunctionType))
+        return Shape(result) if is_ours else result
+    return list(result) if isinstance(result, MappingView) else result  # type: ignore[call-overload]
+
+
 def check(value: Any, wanted: _types.Type) -> Any:
-    """For an annotated variable. A container that fits stays the same object."""
-    if _types.matches(value, wanted):
-        return value
+    """For an annotated variable."""
     try:
-        return _types.convert(value, wanted)
+        return _types.fit(value, wanted)
     except _types.Mismatch:
         raise RuntimeError(
             f"a variable is annotated with type {_types.text(wanted)} but is being assigned a "

@@ -53,6 +53,11 @@ class Symbol:
     def __reduce__(self) -> Any:
         return type(self.value), (self.value,)
 
+    def _size_of(self, items: tuple[Any, ...]) -> Any:
+        """What `Size(items)` gives when this is one of them."""
+        checked = mytorch.Size(map(plain, items))
+        return SymbolicSize(items) if state.tracer is self.recorder else checked
+
     def as_tensor(self) -> Any:
         if state.tracer is not self.recorder:
             return mytorch.tensor(self.value)

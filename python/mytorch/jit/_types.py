@@ -69,10 +69,8 @@ def parse(annotation: Any, adopt: Callable[[type], Any] = lambda cls: cls) -> Ty
 
 def of_example(value: Any) -> Type:
     """The type of a tensor, a number or a container of them."""
-    if _is(value, tuple):
+    if _is(value, (tuple, list)):  # a trace reads as many items as its example had
         return ("Tuple", *map(of_example, value))
-    if _is(value, list):
-        return ("List", ANY)
     if _is(value, dict):
         return ("Dict", ANY, ANY)
     return TENSOR if _is(value, Tensor) else (_KINDS.get(type(value), "Any"),)
@@ -151,6 +149,21 @@ def convert(value: Any, wanted: Type) -> Any:
         case (kind,):
             return _as_scalar(value, kind)
     raise Mismatch
+
+
+def fit(value: Any, wanted: Type) -> Any:
+    """As `convert`, within scripted code: what fits is not copied, and nothing is truncated."""
+    if matches(value, wanted):
+        return value
+    if wanted == ("int",) and _is(value, Tensor) and value.is_floating_point():
+        raise Mismatch
+    return convert(value, wanted)
+
+
+def passed(value: Any, wanted: Type) -> Any:
+    """As `fit`, for an argument. A list or dict is not copied: the callee may write to it."""
+    fitted = fit(value, wanted)
+    return value if type(fitted) in (list, dict) and _is(value, type(fitted)) else fitted
 
 
 def _as_scalar(value: Any, kind: str) -> Any:

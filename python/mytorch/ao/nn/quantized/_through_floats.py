@@ -43,7 +43,7 @@ class Quantize(nn.Module):
         self.register_buffer("zero_point", mytorch.tensor([zero_point], device=device))
 
     def forward(self, X: Tensor) -> Tensor:
-        buffers: Any = self._buffers
+        buffers: Any = self._buffers or vars(self)  # where jit.freeze moves them
         grid, scale, zero_point = self._grid, buffers["scale"].item(), buffers["zero_point"].item()
         if scale != grid[1] or zero_point != grid[2] or self.dtype is not grid[0]:
             grid = self._grid = tensor_grid(self.dtype, scale, zero_point)
