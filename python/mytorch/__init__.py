@@ -131,7 +131,8 @@ _LAZY_NAMES: dict[str, str] = {
         for kind in ("", "_index", "_value", "_type", "_not_implemented", "_with")
     },
     **dict.fromkeys(
-        ("_check_tensor_all", "_check_tensor_all_with", "_softmax_backward_data"), "._internals"
+        ("_assert_async", "_check_tensor_all", "_check_tensor_all_with", "_softmax_backward_data"),
+        "._internals",
     ),
     "install_as_torch": "._alias",
     **dict.fromkeys(("ScriptModule", "ScriptFunction"), ".jit"),

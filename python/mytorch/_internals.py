@@ -41,6 +41,11 @@ def _check_tensor_all(cond: Tensor, message: Message = None) -> None:
     _check_tensor_all_with(RuntimeError, cond, message)
 
 
+def _assert_async(input: Tensor, assert_msg: str = "") -> None:
+    if not input:
+        raise RuntimeError(assert_msg or "Expected Tensor with single nonzero value, but got zero")
+
+
 def _softmax_backward_data(
     grad_output: Tensor, output: Tensor, dim: int, input_dtype: mytorch.dtype
 ) -> Tensor:

@@ -112,6 +112,8 @@ def test_branches_and_disabled_functions_break_the_graph(recorder):
         (lambda x: x if x.sum() > 0 else -x, "Data-dependent branching"),
         (lambda x: x if 2 * x.sum().item() > 0 else -x, "Data-dependent branching"),
         (lambda x: x if x.numpy().sum() > 0 else -x, "Data-dependent branching"),
+        (lambda x: x if float(x.sum()) * 2 > x.ndim else -x, "Data-dependent branching"),
+        (lambda x: x if int(x[0]) == 0 else -x, "Data-dependent branching"),
         (lambda x: x if x.equal(x) else -x, "equal"),
         (lambda x: _dynamo.graph_break(), "graph_break"),
         (lambda x: compiler.disable(abs)(x), "abs was given to compiler.disable"),
@@ -244,3 +246,78 @@ def test_module_compiles_in_place_with_its_hooks(recorder):
     assert_close(layer(x), expected.erf())
     assert recorder.frame_count == 1 and mytorch.erf in targets(recorder.graphs[0])
     assert list(layer.state_dict()) == ["weight", "bias"]
+
+
+def test_fullgraph_allows_assertions_and_extremes_of_values(compile):
+    def function(x):
+        assert (x > 0).all(), "not positive"
+        total = x.sum().item()
+        mytorch._check(total < 100)
+        mytorch._assert_async(x[0] < 7)
+        return x * max(total, 1)
+
+    compiled = compile(function, fullgraph=True)
+    assert compiled(mytorch.ones(2)).tolist() == [2, 2]
+    for value, message in (-1, "not positive"), (60, "cond to be True"), (8, "but got zero"):
+        with pytest.raises((AssertionError, RuntimeError), match=message):
+            compiled(mytorch.full((2,), value))
+
+
+def test_fullgraph_does_not_look_into_custom_operators_and_allowed_functions(compile):
+    def branching(x: mytorch.Tensor) -> mytorch.Tensor:
+        _dynamo.graph_break()
+        return x * x.numpy().ndim if x.sum() > 0 else -x
+
+    def call(function):
+        return compile(lambda x: function(x + 1) * 2, fullgraph=True)(mytorch.ones(1)).item()
+
+    assert call(mytorch.library.custom_op("compiled::branching", mutates_args=())(branching)) == 4
+    for mark in compiler.allow_in_graph, compiler.assume_constant_result:
+        assert call(mark(branching)) == 4
+        _dynamo.disallow_in_graph(branching)
+        with pytest.raises(exc.Unsupported):
+            call(branching)
+
+
+def test_fullgraph_holds_in_a_function_that_a_laxer_one_calls(compile):
+    inner = compile(lambda x: x if x.sum() > 0 else -x, fullgraph=True)
+    with pytest.raises(exc.Unsupported, match="Data-dependent branching"):
+        compile(lambda x: inner(x) + 1)(mytorch.ones(2))
+
+
+def test_dead_code_elimination_keeps_writes():
+    def backend(module, inputs):
+        assert module.graph.eliminate_dead_code()
+        module.recompile()
+        return module
+
+    def function(x):
+        x.exp()
+        norm(x)
+        x[0].add_(1)
+
+    norm, x = mytorch.nn.BatchNorm1d(1, momentum=1.0), mytorch.ones(2, 1)
+    mytorch.compile(function, backend=backend)(x)
+    assert x.tolist() == [[2], [1]] and norm.running_mean.item() == 1
+
+
+def test_fullgraph_follows_a_converted_value_to_a_branch(compile):
+    def computing(x, flag=True):
+        scale = float(x.sum())
+        assert scale > 0
+        return mytorch.add(x * scale, scale, alpha=1 if flag else 2)
+
+    def branching(x):
+        half = float(x.sum()) / 2
+        is_large = half > 3
+        return x if is_large else -x
+
+    assert compile(computing, fullgraph=True)(mytorch.ones(2)).tolist() == [4, 4]
+    with pytest.raises(exc.Unsupported, match="Data-dependent branching"):
+        compile(branching, fullgraph=True)(mytorch.ones(2))
+
+
+def test_the_default_backend_refuses_unknown_options():
+    assert mytorch.compile(abs, options={"triton.cudagraphs": True, "epilogue-fusion": 1})(-1) == 1
+    with pytest.raises(RuntimeError, match="Unexpected optimization option epilog"):
+        mytorch.compile(abs, options={"epilog": True})

@@ -39,3 +39,17 @@ def test_the_tape_runs_before_streams_are_switched_or_ordered(compile):
         return z + y
 
     assert function(mytorch.ones(3, device="cuda")).tolist() == [10, 10, 10]
+
+
+def test_random_operators_draw_as_in_eager_mode(compile):
+    def function(x):
+        y = x * 2
+        attended = nn.functional.scaled_dot_product_attention(y, y, y, dropout_p=0.3)
+        noisy = nn.functional.dropout(y), nn.functional.rrelu(y, training=True), y.clone().normal_()
+        return attended, noisy, mytorch.rand_like(y), mytorch.cuda.get_rng_state()
+
+    def outcome(call):
+        mytorch.manual_seed(0)
+        return call(mytorch.randn(1, 2, 4, 8, device="cuda"))
+
+    assert_close(outcome(compile(function)), outcome(function))

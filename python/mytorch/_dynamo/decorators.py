@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from mytorch import Tensor, _registry
-from mytorch.compiler import _session, _traits, allow_in_graph, is_compiling
+from mytorch.compiler import _opaque, _session, _traits, allow_in_graph, is_compiling
 
 _T = TypeVar("_T")
 
@@ -37,13 +37,17 @@ def set_disallowed(fn: Any, disallowed: bool) -> bool:
 
 
 def disallow_in_graph(fn: _T) -> _T:
-    """Has an operator, in any of its forms, run eagerly between two graphs."""
+    """Has an operator, in any of its forms, run eagerly between two graphs.
+
+    For a Python function, it undoes `allow_in_graph`.
+    """
     if isinstance(fn, (list, tuple)):
         return [disallow_in_graph(each) for each in fn]  # type: ignore[return-value]
-    if not callable(fn) or not set_disallowed(fn, True):
+    if not callable(fn) or not (set_disallowed(fn, True) or _opaque.set_opaque(fn, False)):
         raise RuntimeError(
             "disallow_in_graph is expected to be used on an already allowed callable, which is an "
-            f"operator of mytorch, but got {fn!r}. For other functions, use compiler.disable."
+            f"operator of mytorch or was given to allow_in_graph, but got {fn!r}. For other "
+            "functions, use compiler.disable."
         )
     return fn
 

@@ -11,6 +11,14 @@ from mytorch.nn import Module
 from .backends import registry
 
 _MODES = ("default", "lite", "reduce-overhead", "max-autotune", "max-autotune-no-cudagraphs")
+# They tune generated code, or ask for eager's rounding and random numbers, which always hold here.
+_OPTIONS = """
+    epilogue_fusion prologue_fusion shape_padding permute_fusion aggressive_fusion pattern_matcher
+    freezing layout_optimization conv_1x1_as_mm force_fuse_int_mm_with_mul split_reductions
+    combo_kernels benchmark_combo_kernel benchmark_kernel memory_planning cpp_wrapper size_asserts
+    fx_graph_cache force_disable_caches compile_threads fallback_random emulate_precision_casts
+"""
+_OPTION_FAMILIES = ("triton.", "cpp.", "cuda.", "max_autotune", "coordinate_descent_")
 
 
 @dataclasses.dataclass
@@ -32,6 +40,13 @@ class Settings:
                 raise RuntimeError(
                     f"Unrecognized mode={self.mode}, should be one of: {', '.join(_MODES)}"
                 )
+            for key in self.options or ():
+                name = key.replace("-", "_")
+                if name not in _OPTIONS.split() and not name.startswith(_OPTION_FAMILIES):
+                    raise RuntimeError(
+                        f"Unexpected optimization option {key}: the default backend has nothing "
+                        "to tune, and accepts only PyTorch's common hints about generated code"
+                    )
             return None
         hints = {"mode": None if self.mode == "default" else self.mode, "options": self.options}
         if not any(hints.values()):

@@ -119,18 +119,21 @@ def disable(fn: Any = None, recursive: bool = True, *, reason: str | None = None
 
 
 def allow_in_graph(fn: _T) -> _T:
-    """Undoes `disallow_in_graph`. Any other function is allowed already: its operators are seen."""
+    """Undoes `disallow_in_graph`. What a Python function does no longer counts as a graph break."""
     if isinstance(fn, (list, tuple)):
         return [allow_in_graph(each) for each in fn]  # type: ignore[return-value]
     if not callable(fn):
         raise AssertionError("allow_in_graph expects a callable")
     if "mytorch._dynamo.decorators" in sys.modules:
         sys.modules["mytorch._dynamo.decorators"].set_disallowed(fn, False)
-    return fn
+    return assume_constant_result(fn)
 
 
 def assume_constant_result(fn: _T) -> _T:
-    """Python runs on every call, so nothing need be assumed."""
+    """Lets the function look at values under `fullgraph=True`. It still runs on every call."""
+    from ._opaque import set_opaque
+
+    set_opaque(fn, True)
     return fn
 
 

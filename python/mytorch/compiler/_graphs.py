@@ -62,9 +62,12 @@ class _Builder:
         self.graph = Graph()
         self.values = values
         self.operands: dict[int, Any] = {}
+        self.written: set[Node] = set()  # by some step; the tape does not say by which
 
     def define(self, index: int, node: Node) -> None:
-        outline, device, _, _ = self.values[index]
+        outline, device, _, is_written = self.values[index]
+        if is_written:
+            self.written.add(node)
         node.meta.update(val=outline, example_value=outline, device=device)
         self.operands[index] = node
 
@@ -75,9 +78,12 @@ class _Builder:
 
     def add(self, step: _Step) -> None:
         node = self._call(step)
-        if all(i < 0 for i in step.results):  # it gives None, or the tensor that it wrote
+        has_result = any(i >= 0 for i in step.results)  # not None, nor the tensor that it wrote
+        if not has_result or (not step.is_view and self.written.intersection(node.all_input_nodes)):
             node.meta["impure"] = True
-        elif not step.gives_tuple:
+        if not has_result:
+            return
+        if not step.gives_tuple:
             self.define(step.results[0], node)
         else:
             node.meta["val"] = tuple(self.values[i][0] if i >= 0 else None for i in step.results)

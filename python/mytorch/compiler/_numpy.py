@@ -70,7 +70,7 @@ class StandIn(_C._BufferProxy):
         return hash(self.materialize())
 
     def __bool__(self) -> bool:
-        if session := _current_session():
+        if (session := _current_session()) and session.minded_read():
             session.note_break("Data-dependent branching: control flow needs an array's value")
         return bool(self.materialize())
 

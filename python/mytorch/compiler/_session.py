@@ -12,8 +12,9 @@ import mytorch
 from mytorch import _C, Tensor
 from mytorch._dynamo import config, exc
 
-from . import _traits, _unknown
+from . import _opaque, _traits, _unknown
 from ._cache import Backend, Cache, default_cache, stance
+from ._uses import Use, use_at
 
 _call_in_session = _C._compile.call_in_session
 current_session = _C._compile.current_session
@@ -55,11 +56,12 @@ class Session:
         self.made_arrays = False
 
     def call(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-        if current_session() is not None:  # it becomes part of the caller's graph
-            return function(*args, **kwargs)
+        outer = current_session()
+        if outer is not None and (outer.fullgraph or not self.fullgraph):
+            return function(*args, **kwargs)  # it becomes part of the caller's graph
         if config.disable or stance.name == "force_eager":
             return function(*args, **kwargs)
-        cache = stance.backend or self.cache
+        cache = stance.backend or (outer or self).cache
         result = _call_in_session(self, cache, function, args, kwargs)
         if self.fullgraph:
             result = _unknown.plain(result)
@@ -73,7 +75,7 @@ class Session:
 
     def note_break(self, reason: str) -> None:
         frame, _ = _program_frame()
-        if self.fullgraph or self.breaks is not None:
+        if (self.fullgraph or self.breaks is not None) and not _is_opaque(frame):
             stack = traceback.extract_stack(frame, limit=1)
             if self.breaks is not None:
                 self.breaks.append(Break(reason, list(stack)))
@@ -83,19 +85,30 @@ class Session:
                     f"{''.join(stack.format())}"
                 )
 
-    def minds_this_read(self) -> bool:
-        """mytorch's own checks of values are not the program's control flow."""
-        return (self.fullgraph or self.breaks is not None) and _program_frame()[1]
+    def minded_read(self) -> Use | None:
+        """Assertions, and mytorch's own checks of values, are not the program's control flow."""
+        if not self.fullgraph and self.breaks is None:
+            return None
+        frame, direct = _program_frame()
+        if not frame or not direct or _is_opaque(frame):
+            return None
+        use = use_at(frame.f_code, frame.f_lasti)
+        return None if use.is_assertion else use
+
+    def decided(self, by_comparing: bool) -> None:
+        """A number from `item()` has given a truth value. `max` and the like may compare them."""
+        if (use := self.minded_read()) and not (by_comparing and use.is_call):
+            self.note_break("Data-dependent branching: control flow needs a value from item()")
 
     def broken(self, cause: str) -> None:
         if cause in _traits.disallowed:
             self.note_break(f"{cause} was given to disallow_in_graph")
-        elif cause not in _CONVERSIONS and self.minds_this_read():
+        elif (use := self.minded_read()) and (use.steers or cause not in _CONVERSIONS):
             self.note_break("Data-dependent branching: control flow needs a tensor's value")
 
     def read(self, name: str, value: Any) -> Any:
         """Python may compute with a tensor's value. Under `fullgraph` it may not branch on it."""
-        if not self.minds_this_read():
+        if not self.minded_read():
             return value
         if not self.fullgraph or name not in ("item", "tolist"):
             self.note_break(f"Data-dependent value: {name}() needs a tensor's data")
@@ -109,12 +122,17 @@ class Session:
 
     def array(self, tensor: Tensor, force: int) -> Any:
         """A stand-in for `tensor.numpy()`, or None if it must be a real array."""
-        if not (config.trace_numpy and self.captures_array(tensor) and _program_frame()[1]):
+        frame, direct = _program_frame()
+        if not (config.trace_numpy and direct and self.captures_array(tensor)) or _is_opaque(frame):
             return None
         from . import _numpy
 
         self.made_arrays = True
         return _numpy.stand_in(tensor, bool(force))
+
+
+def _is_opaque(frame: FrameType | None) -> bool:
+    return _opaque.is_in_opaque_call(frame, Session.call.__code__)
 
 
 def wrap(session: Session, function: Callable[..., Any]) -> Callable[..., Any]:

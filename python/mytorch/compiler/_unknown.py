@@ -10,10 +10,9 @@ from ._replace import replace_leaves
 _ARITHMETIC = "add sub mul truediv floordiv mod pow".split()
 
 
-def _refuse_branch() -> None:
-    session = _C._compile.current_session()
-    if session is not None and session.minds_this_read():
-        session.note_break("Data-dependent branching: control flow needs a value from item()")
+def _refuse_branch(by_comparing: bool = False) -> None:
+    if session := _C._compile.current_session():
+        session.decided(by_comparing)
 
 
 def _subclass(base: type) -> type:
@@ -24,7 +23,7 @@ def _subclass(base: type) -> type:
         def decide(*args: Any) -> Any:
             answer = method(*args)
             if answer is not NotImplemented:
-                _refuse_branch()
+                _refuse_branch(by_comparing=len(args) == 2)
             return answer
 
         return decide

@@ -199,7 +199,7 @@ class Graph:
     def eliminate_dead_code(self, is_impure_node: Callable[[Node], bool] | None = None) -> bool:
         """Erases the pure nodes that nothing uses, and says whether there were any.
 
-        A method or function that writes in place counts as pure.
+        A method or function that writes in place counts as pure, except in graphs from `compile`.
         """
         self.lint()
         before = self._len

@@ -191,6 +191,8 @@ class Node:
 
     def is_impure(self, impure_random: bool = True) -> bool:
         """Whether the node must stay although nothing uses it."""
+        if self.meta.get("impure"):  # `compile` marks the nodes that may write in place
+            return True
         if self.op == "call_module" and self.graph.owning_module is not None:
             return getattr(fetch(self.graph.owning_module, self.target), "_is_impure", False)
         if self.op == "call_function":
