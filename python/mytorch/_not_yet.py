@@ -24,12 +24,17 @@ NAMES = {
         ScheduleInterleavedZeroBubble ScheduleLoopedBFS ScheduleZBVZeroBubble
     """,
     "mytorch.nn": "quantizable",
+    "mytorch.jit": """
+        CompilationUnit enable_onednn_fusion export_opnames fuser onednn_fusion_enabled
+        set_fusion_strategy strict_fusion
+    """,
     "mytorch.ao": "ns pruning",
     "mytorch.ao.nn": "quantizable sparse",
     "mytorch.ao.nn.quantized": "LSTM MultiheadAttention reference",
     "mytorch.ao.quantization": """
         QConfigMapping get_default_qconfig_mapping get_default_qat_qconfig_mapping backend_config
         quantize_fx quantize_pt2e quantize_jit quantize_dynamic_jit quantizer
+        default_embedding_qat_qconfig default_reuse_input_qconfig
     """,
     "mytorch.nn.functional": "scaled_grouped_mm scaled_mm",
     "mytorch.func": "functionalize linearize rearrange replace_all_batch_norm_modules_ vmap",

@@ -96,6 +96,13 @@ def test_inner_calls_convert_and_check(reloaded):
             program(X)
 
 
+def test_a_tuple_that_became_a_list_still_joins_tuples():
+    def wider(sizes: list[int]):
+        return (1,) + sizes  # noqa: RUF005
+
+    assert jit.script(wider)((2, 3)) == jit.script(lambda: wider((2, 3)))() == [1, 2, 3]
+
+
 def test_a_callee_writes_to_the_list_that_it_is_given():
     def extend(values: list[float]):
         values.append(0.5)

@@ -217,3 +217,15 @@ def test_older_paths_lead_to_the_same_classes(path):
     module, name = path.split(":")
     older, current = (importlib.import_module(f"mytorch.{at}{module}") for at in ("", "ao."))
     assert getattr(older, name) is getattr(current, name)
+
+
+def test_autocast_does_not_change_a_converted_model():
+    x, layers = mytorch.randn(4, 8, 4, 4), (nn.ConvTranspose2d(8, 8, 3), nn.PReLU())
+    model = nn.Sequential(q.QuantStub(), *layers).eval()
+    model.qconfig = q.default_qconfig
+    model = q.quantize(model, lambda observed: observed(x), ())
+    product = mytorch.ao.nn.quantized.QFunctional()
+    product.scale, product.zero_point = 0.01, 128
+    wanted = product.matmul(y := model(x), y)
+    with mytorch.autocast("cpu"):
+        assert model(x).equal(y) and product.matmul(y, y).equal(wanted)

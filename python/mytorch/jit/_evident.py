@@ -67,7 +67,7 @@ def can_end(statements: list[ast.stmt], is_free: Callable[[ast.expr], bool]) -> 
     def passes(statement: ast.stmt) -> bool:
         if isinstance(statement, ast.If) and is_free(statement.test):
             return can_end(statement.body, is_free) or can_end(statement.orelse, is_free)
-        exits = ast.Return, ast.Raise, ast.Assert
+        exits = ast.Return, ast.Raise, ast.Assert, ast.Yield, ast.YieldFrom
         return not any(isinstance(node, exits) for node in ast.walk(statement))
 
     return all(map(passes, statements))

@@ -230,7 +230,7 @@ class PythonCall:
 def _for_python(value: Any) -> Any:
     """A result with plain lists for sizes, and with objects in the classes that Python knows."""
     cls = type(value)
-    if cls is _runtime.Shape or cls is list:
+    if cls is _types.Shape or cls is list:
         return [_for_python(item) for item in value]
     if cls is tuple:
         return tuple(map(_for_python, value))

@@ -1,7 +1,6 @@
 """What rewritten and traced code calls. Archives use these names, so none may change or go."""
 
 import contextlib
-import math
 from collections.abc import MappingView
 from types import BuiltinFunctionType, FunctionType
 from typing import Any, NoReturn
@@ -10,32 +9,10 @@ import mytorch
 from mytorch import Tensor
 
 from . import _types
+from ._types import Shape
 from .frontend import Error
 
 is_instance = _types.isinstance
-
-
-class Shape(list[Any]):
-    """Scripted code has sizes and pieces as lists. Code that takes them for tuples works too."""
-
-    def __getitem__(self, index: Any) -> Any:
-        part = super().__getitem__(index)
-        return Shape(part) if type(index) is slice else part
-
-    def __add__(self, other: Any) -> Any:
-        return Shape([*self, *other])
-
-    def __radd__(self, other: Any) -> Any:
-        return Shape([*other, *self])
-
-    def __eq__(self, other: object) -> bool:
-        return super().__eq__(list(other) if isinstance(other, tuple) else other)
-
-    def __ne__(self, other: object) -> bool:
-        return super().__ne__(list(other) if isinstance(other, tuple) else other)
-
-    def numel(self) -> int:
-        return math.prod(self)
 
 
 def sizes(value: Any) -> Any:

@@ -3,6 +3,7 @@
 import builtins
 import collections.abc
 import enum
+import math
 import numbers
 import operator
 import types
@@ -34,6 +35,29 @@ _is = builtins.isinstance
 
 class Mismatch(Exception):
     pass
+
+
+class Shape(list[Any]):
+    """A list of scripted code that may have been a tuple, and still joins and equals tuples."""
+
+    def __getitem__(self, index: Any) -> Any:
+        part = super().__getitem__(index)
+        return Shape(part) if type(index) is slice else part
+
+    def __add__(self, other: Any) -> Any:
+        return Shape([*self, *other])
+
+    def __radd__(self, other: Any) -> Any:
+        return Shape([*other, *self])
+
+    def __eq__(self, other: object) -> bool:
+        return super().__eq__(list(other) if isinstance(other, tuple) else other)
+
+    def __ne__(self, other: object) -> bool:
+        return super().__ne__(list(other) if isinstance(other, tuple) else other)
+
+    def numel(self) -> int:
+        return math.prod(self)
 
 
 def is_named_tuple(cls: type) -> bool:
@@ -136,7 +160,7 @@ def convert(value: Any, wanted: Type) -> Any:
             whole = value if _is(value, (list, tuple)) else [value] * length
             return convert(whole, ("List", item))
         case ("List" | "Tuple..." as kind, item) if _is(value, (list, tuple, range)):
-            return (list if kind == "List" else tuple)(convert(each, item) for each in value)
+            return (Shape if kind == "List" else tuple)(convert(each, item) for each in value)
         case ("Tuple", *items) if _is(value, (list, tuple)) and len(value) == len(items):
             converted = tuple(map(convert, value, items))
             return type(value)(*converted) if is_named_tuple(type(value)) else converted
@@ -163,7 +187,7 @@ def fit(value: Any, wanted: Type) -> Any:
 def passed(value: Any, wanted: Type) -> Any:
     """As `fit`, for an argument. A list or dict is not copied: the callee may write to it."""
     fitted = fit(value, wanted)
-    return value if type(fitted) in (list, dict) and _is(value, type(fitted)) else fitted
+    return value if any(_is(value, cls) and _is(fitted, cls) for cls in (list, dict)) else fitted
 
 
 def _as_scalar(value: Any, kind: str) -> Any:

@@ -8,7 +8,7 @@ from mytorch import Tensor, nn
 from mytorch._quantized import Grid
 from mytorch._quantized.tensor import CODE_RANGES, on_grid
 
-from ._base import WithOutputGrid, input_grid, requantized
+from ._base import WithOutputGrid, input_grid, requantized, without_autocast
 
 __all__ = ["FXFloatFunctional", "FloatFunctional", "QFunctional"]
 
@@ -79,7 +79,8 @@ class QFunctional(WithOutputGrid, FXFloatFunctional):
 
     def _run(self, function: Any, *operands: Tensor) -> Tensor:
         dtype, *_ = (input_grid("QFunctional", operand).dtype for operand in operands)
-        values = function(*(operand.dequantize() for operand in operands)).float()
+        with without_autocast():
+            values = function(*(operand.dequantize() for operand in operands))
         return self.activation_post_process(requantized(values, dtype, self.scale, self.zero_point))
 
     def add_scalar(self, x: Any, y: float) -> Tensor:

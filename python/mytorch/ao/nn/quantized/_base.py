@@ -1,5 +1,6 @@
 """What quantized layers share: their names, their output grid, and state that is no tensor."""
 
+import contextlib
 from typing import Any
 
 import mytorch
@@ -101,6 +102,12 @@ def input_grid(layer: str, input: Any) -> Grid:
             "Put a QuantStub before it, or set its qconfig to None to leave it in floats."
         )
     return input._grid_for(layer)
+
+
+def without_autocast() -> contextlib.AbstractContextManager[Any]:
+    """For layers that compute through floats: 16 bits would miss the nearest code."""
+    is_on = mytorch.is_autocast_enabled("cpu")
+    return mytorch.autocast("cpu", enabled=False) if is_on else contextlib.nullcontext()
 
 
 def requantized(values: Tensor, dtype: _C.dtype, scale: Any, zero_point: Any) -> Tensor:

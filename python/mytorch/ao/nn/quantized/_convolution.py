@@ -11,7 +11,7 @@ from mytorch.ao.nn.qat import settings_of
 from mytorch.nn import functional as F
 from mytorch.nn.modules import conv
 
-from ._base import WithOutputGrid, input_grid, requantized
+from ._base import WithOutputGrid, input_grid, requantized, without_autocast
 from ._weights import PackedWeights, check_weight_and_bias, from_float_layer, zero_weight
 
 __all__: list[str] = []
@@ -124,8 +124,9 @@ class _ConvTranspose(_ConvNd):
         dtype, (weight, bias) = input_grid(self._get_name(), input).dtype, self._packed_params
         spread = getattr(F, f"conv_transpose{weight.ndim - 2}d")
         settings = self.stride, self.padding, self.output_padding, self.groups, self.dilation
-        output = spread(input.dequantize(), weight.dequantize(), bias, *settings)
-        return requantized(output.float(), dtype, self.scale, self.zero_point)
+        with without_autocast():
+            output = spread(input.dequantize(), weight.dequantize(), bias, *settings)
+        return requantized(output, dtype, self.scale, self.zero_point)
 
 
 for _rank in RANKS:

@@ -10,7 +10,7 @@ from mytorch.ao.nn._family import RANKS, check_source, define
 from mytorch.ao.nn.intrinsic import _FusedModule
 from mytorch.nn import functional as F
 
-from ._base import QuantizedModule, input_grid, observed_grid, requantized
+from ._base import QuantizedModule, input_grid, observed_grid, requantized, without_autocast
 
 __all__ = [
     "ELU",
@@ -117,7 +117,7 @@ class _ThroughFloats(QuantizedModule):
 
     def forward(self, input: Tensor) -> Tensor:
         dtype = input_grid(self._get_name(), input).dtype
-        with mytorch.no_grad():
+        with mytorch.no_grad(), without_autocast():
             values = self._compute(input.dequantize()).float()
         values = values.relu_() if self._relu else values
         return requantized(values, dtype, self.scale, self.zero_point)
