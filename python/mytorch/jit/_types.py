@@ -50,11 +50,11 @@ class Shape(list[Any]):
     def __radd__(self, other: Any) -> Any:
         return Shape([*other, *self])
 
-    def __eq__(self, other: object) -> bool:
-        return super().__eq__(list(other) if isinstance(other, tuple) else other)
+    def __eq__(self, other: Any) -> bool:
+        return super().__eq__(list(other) if _is(other, tuple) else other)
 
-    def __ne__(self, other: object) -> bool:
-        return super().__ne__(list(other) if isinstance(other, tuple) else other)
+    def __ne__(self, other: Any) -> bool:
+        return super().__ne__(list(other) if _is(other, tuple) else other)
 
     def numel(self) -> int:
         return math.prod(self)
