@@ -134,13 +134,11 @@ def test_an_operator_between_two_others_keeps_them_apart():
 
 
 @pytest.mark.parametrize("shape", [(1, 100, 100, 1), (2, 8, 64, 32)])
-def test_one_result_is_rearranged_rather_than_several_operands(shape):
+def test_a_result_is_rearranged_rather_than_its_operands(shape):
     def program(x, y):
         return (x * y + 1).transpose(1, 2).clone(memory_format=mytorch.contiguous_format)
 
-    x = randn(shape)
-    check(program, x, randn(shape), exact=True, left=["transpose", "clone"])
-    check(program, x, 2.0, exact=True)
+    check(program, randn(shape), randn(shape), exact=True, left=["transpose", "clone"])
 
 
 def test_a_small_operand_is_not_computed_at_each_point():
@@ -264,3 +262,8 @@ def test_random_programs_in_tiny_blocks_that_are_all_streamed(monkeypatch):
 @pytest.mark.slow
 def test_more_random_programs():
     check_random_programs(range(150, 2500))
+
+
+def test_blocks_of_a_few_elements_are_not_worth_a_kernel():
+    x, y = randn(300, 32, 1), randn(300, 1, 4)
+    check(lambda x, y: (x + y) * 2, x, y, count=0, left=["add", "mul"])

@@ -5,14 +5,14 @@ import math
 from dataclasses import dataclass
 
 from .groups import Group
-from .lowering import Reduce, Step, Window
+from .lowering import Buffer, Reduce, Step, Window
 
 MOST_AXES, MOST_TENSORS = 8, 128  # as in csrc/core/params/fused.h
 LONGEST_ROW = 1 << 16  # whose values stay in a cache until its reductions are known
 FEWEST_FOLDED = 16  # a partial total must stand for so many values, or it saves no traffic
 LONG_ENOUGH_ROW = 64
 WARP = 32  # a GPU gives each row at least so many threads
-SMALLEST_PLANE = 64  # of the first two axes, which hold a block; with less, overheads take over
+SMALLEST_PLANE = 256  # of the first two axes, which hold a block; with less, overheads take over
 TURNED_SIDE = 32  # of the square blocks in which the CPU transposes
 SHORT_ROW = 512  # several make a block
 DISTANT = 16  # a stride at which each element is in a cache line of its own
@@ -54,8 +54,8 @@ def _turned_axis(group: Group) -> int | None:
     return None
 
 
-def gathered_reads(group: Group) -> int:
-    """How many whole operands the CPU must copy, block by block, before a loop can read them."""
+def gathered_reads(group: Group) -> set[Buffer]:
+    """The whole operands that the CPU must copy, block by block, before a loop can read them."""
     columns, turned = math.prod(group.sizes[:1]), _turned_axis(group)
 
     def is_gathered(strides: tuple[int, ...]) -> bool:
@@ -65,7 +65,7 @@ def gathered_reads(group: Group) -> int:
 
     reads = {read for windows in group.windows.values() for read in windows[1:]}
     whole = (r for r in reads if r.buffer.writer not in group.windows and all(r.strides or [0]))
-    return sum(is_gathered(read.strides) for read in whole)
+    return {read.buffer for read in whole if is_gathered(read.strides)}
 
 
 def layout_of(group: Group) -> Layout | None:

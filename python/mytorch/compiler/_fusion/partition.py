@@ -11,11 +11,11 @@ from .lowering import Buffer, Step
 
 
 def _gathers_more(group: Group, a: Group, b: Group) -> bool:
-    """Rearranging one result is cheaper than rearranging all that it is computed from."""
+    """A copy of its own rearranges a result faster than a kernel rearranges its operands."""
     if next(iter(group.windows)).result.device.type != "cpu":
         return False
-    count = gathered_reads(group)
-    return count > 0 and count > gathered_reads(a) + gathered_reads(b)
+    gathered = gathered_reads(group)
+    return bool(gathered and gathered - gathered_reads(a) - gathered_reads(b))
 
 
 class Partition:
