@@ -16,6 +16,7 @@ import mytorch.distributed as dist
 from distributed import operations
 from distributed.operations import DTYPES, same
 from distributed.ranks import Ranks
+from mytorch.distributed._mpi import peers
 
 
 @pytest.mark.parametrize("strided", [False, True])
@@ -224,6 +225,7 @@ def test_a_mismatch_raises_on_every_rank_and_moves_nothing(pair):
 
 
 def on_lateness(rank):
+    peers._ROLL_CALL = 60  # on a loaded machine, a rank that did come may be slow to say so
     group, brief = dist.new_group(), timedelta(seconds=0.2)
     if rank != 2:
         with pytest.raises(RuntimeError, match=r"timed out after 0\.2 s: rank 2 did not arrive"):

@@ -5,7 +5,6 @@ import copy
 import pytest
 
 import mytorch as torch
-from distributed.ranks import Ranks
 from distributed.replicas import TINY, assert_grads, batch, grads, mean_grads, mlp, square
 from mytorch import nn
 from mytorch.distributed.algorithms.ddp_comm_hooks import default_hooks
@@ -15,15 +14,6 @@ from mytorch.nn.parallel import DistributedDataParallel as DDP
 
 pytestmark = pytest.mark.cuda
 NEAR = {"check_device": False, "rtol": 2e-3, "atol": 2e-3}
-
-
-@pytest.fixture(scope="module")
-def gpus(tmp_path_factory):
-    if torch.cuda.device_count() < 2:
-        pytest.skip("needs two GPUs")
-    ranks = Ranks(2, tmp_path_factory.mktemp("replicas"), "nccl")
-    yield ranks
-    assert set(ranks.stop()) <= {0}
 
 
 def on_replicas(rank):

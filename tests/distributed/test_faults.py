@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import mytorch as torch
-from distributed.launching import RUN, Launchers, is_running, until
+from distributed.launching import RUN, is_running, until
 
 TRAINING = """
     import os, signal, sys
@@ -42,12 +42,6 @@ TRAINING = """
         dist.barrier()
     dist.destroy_process_group()
 """
-
-
-@pytest.fixture
-def launchers(tmp_path):
-    yield (launchers := Launchers(tmp_path))
-    launchers.close()
 
 
 def assert_weights_of_one_process(checkpoint):

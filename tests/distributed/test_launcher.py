@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from distributed.launching import Launchers, free_port, is_running, until
+from distributed.launching import free_port, is_running, until
 from mytorch.distributed import launch, run
 from mytorch.distributed.elastic.multiprocessing.errors import ChildFailedError
 
@@ -16,10 +16,9 @@ FAMILY = "sleep 600 & echo $$ $! > pids$RANK; wait"
 
 
 @pytest.fixture
-def launchers(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    yield (launchers := Launchers(tmp_path))
-    launchers.close()
+def launchers(launchers, monkeypatch):
+    monkeypatch.chdir(launchers.folder)
+    return launchers
 
 
 def assert_families_end(launchers, ranks):
@@ -132,6 +131,25 @@ def test_no_rank_or_child_outlives_a_signalled_launcher(launchers, number):
     assert_families_end(launchers, [0, 1])
     if number == signal.SIGINT:
         assert launchers.read("got1") == "passed on"
+
+
+def test_a_signal_while_a_rank_is_being_started_leaves_no_orphan(launchers):
+    script = launchers.script("""
+        import os, signal, time
+        from mytorch.distributed import run
+        from mytorch.distributed._launcher import workers
+
+        def interrupted(*arguments, adopt=workers._Worker):
+            while not os.path.exists("pids0") or not os.path.getsize("pids0"):
+                time.sleep(0.01)
+            signal.raise_signal(signal.SIGTERM)
+            return adopt(*arguments)
+
+        workers._Worker = interrupted
+        run.main()
+    """)
+    launchers.run(*SHELL, FAMILY, command=(sys.executable, script), status=143)
+    assert_families_end(launchers, [0])
 
 
 def static_nodes(*flags):

@@ -9,18 +9,8 @@ import pytest
 import mytorch as torch
 import mytorch.distributed as dist
 from distributed import operations
-from distributed.ranks import Ranks
 
 pytestmark = pytest.mark.cuda
-
-
-@pytest.fixture(scope="module")
-def gpus(tmp_path_factory):
-    if torch.cuda.device_count() < 2:
-        pytest.skip("needs two GPUs")
-    ranks = Ranks(2, tmp_path_factory.mktemp("nccl"), "nccl")
-    yield ranks
-    assert set(ranks.stop()) <= {0}
 
 
 def on_values(rank):

@@ -10,7 +10,7 @@ import pytest
 
 import mytorch as torch
 import mytorch.distributed as dist
-from distributed.launching import Launchers, until
+from distributed.launching import until
 from distributed.ranks import Ranks
 from distributed.replicas import batch, mean_grads, mlp, square
 from mytorch.distributed import autograd, rpc
@@ -288,8 +288,7 @@ def test_rpc_starts_again_and_shutdown_waits_for_calls_that_nobody_awaits(trio):
     assert trio.run(on_shutdown) == [30] * 3
 
 
-def test_a_dead_peer_fails_calls_and_shutdown(tmp_path):
-    launchers = Launchers(tmp_path)
+def test_a_dead_peer_fails_calls_and_shutdown(launchers):
     script = launchers.script("""
         import os
         from mytorch.distributed import rpc
@@ -302,16 +301,12 @@ def test_a_dead_peer_fails_calls_and_shutdown(tmp_path):
             except RuntimeError as error:
                 print(error)
     """)
-    try:
-        output = launchers.run("--nproc-per-node=2", script)
-    finally:
-        launchers.close()
+    output = launchers.run("--nproc-per-node=2", script)
     assert output.count("lost the worker w1") == 3
 
 
 @pytest.mark.slow
-def test_a_dead_peer_is_noticed_amid_other_mail_and_by_a_busy_shutdown(tmp_path):
-    launchers = Launchers(tmp_path)
+def test_a_dead_peer_is_noticed_amid_other_mail_and_by_a_busy_shutdown(launchers):
     script = launchers.script("""
         import os, sys, threading, time
         from mytorch.distributed import rpc
@@ -333,8 +328,5 @@ def test_a_dead_peer_is_noticed_amid_other_mail_and_by_a_busy_shutdown(tmp_path)
             except RuntimeError as error:
                 print(error)
     """)
-    try:
-        output = launchers.run("--nproc-per-node=2", script)
-    finally:
-        launchers.close()
+    output = launchers.run("--nproc-per-node=2", script)
     assert output.count("lost the worker w1") == 2

@@ -4,7 +4,6 @@ import contextlib
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import textwrap
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from distributed.launching import free_port
 from distributed.ranks import TIMEOUT, environment
 from mytorch.distributed import _groups
 from mytorch.distributed._mpi import pmi
@@ -26,11 +26,6 @@ def total(group=None):
     return x.item()
 """
 MPIEXEC = shutil.which("mpiexec", path=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return str(probe.getsockname()[1])
 
 
 @contextlib.contextmanager
@@ -58,7 +53,7 @@ def run(*arguments, **options):
 
 
 def by_variables(size):
-    shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port(), "WORLD_SIZE": str(size)}
+    shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "WORLD_SIZE": str(size)}
     return [shared | {"RANK": str(rank)} for rank in range(size)]
 
 
@@ -83,7 +78,8 @@ def test_groups_follow_one_another_in_the_same_processes(tmp_path):
 
 
 def test_under_slurm(tmp_path):
-    job = {"SLURM_NTASKS": "2", "SLURM_STEP_NODELIST": "127.0.0.[1-2]", "MASTER_PORT": free_port()}
+    job = {"SLURM_NTASKS": "2", "SLURM_STEP_NODELIST": "127.0.0.[1-2]"}
+    job["MASTER_PORT"] = str(free_port())
     tasks = [job | {"SLURM_PROCID": rank} for rank in "01"]
     assert run(tmp_path, "dist.init_process_group(); print(total())", tasks) == [(0, ["3"], "")] * 2
 
@@ -128,6 +124,22 @@ def test_a_rank_that_leaves_early_under_mpiexec(tmp_path, ending):
     assert code and ("ZeroDivisionError" if "/" in ending else "rank 1 exited") in errors
 
 
+@pytest.mark.slow
+def test_a_rank_that_never_arrives_under_mpiexec_leaves_no_file(tmp_path):
+    program = """
+        import threading
+        if os.environ["PMI_RANK"] == "1":
+            threading.Event().wait()
+        try:
+            dist.init_process_group(timeout=timedelta(seconds=3))
+        finally:
+            print(*(line.split()[-1] for line in open("/proc/self/maps") if "/dev/shm" in line))
+    """
+    code, names, errors = under_mpiexec(tmp_path, program)
+    assert code and "Has every process of the launcher called" in errors
+    assert not any(name.startswith("/dev/shm") for name in names)
+
+
 @pytest.mark.parametrize(
     "ending, message",
     [
@@ -150,6 +162,21 @@ def test_a_rank_that_never_starts_is_named(tmp_path):
     """
     [(code, _, errors)] = run(tmp_path, program, [{}])
     assert code == 1 and "ranks 0, 2 did not arrive" in errors
+
+
+@pytest.mark.slow
+def test_running_out_of_communicators_is_an_exception(tmp_path):
+    program = """
+        dist.init_process_group()
+        try:
+            for _ in range(1 << 16):
+                last = dist.new_group()
+        except dist.DistBackendError as error:
+            assert "Too many communicators" in str(error)
+            dist.destroy_process_group(last)
+            print(total(dist.new_group()))
+    """
+    assert run(tmp_path, program, by_variables(1)) == [(0, ["1"], "")]
 
 
 def test_ctrl_c_ends_a_wait(tmp_path):

@@ -7,7 +7,7 @@ import shutil
 import signal
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from .._errors import DistError
@@ -25,10 +25,14 @@ class Signalled(BaseException):
         super().__init__(f"stopped by {self.signal.name}")
 
 
+def _raise(number: int) -> None:
+    raise Signalled(number)
+
+
 @contextlib.contextmanager
-def _raising_on(signals: list[signal.Signals]) -> Iterator[None]:
+def _handling(signals: list[signal.Signals], react: Callable[[int], None]) -> Iterator[None]:
     def handle(number: int, frame: object) -> None:
-        raise Signalled(number)
+        react(number)
 
     is_main = threading.current_thread() is threading.main_thread()
     # `nohup` has SIGHUP ignored, and means it.
@@ -108,8 +112,13 @@ def _watch(job: Job, nodes: Nodes, workers: Workers) -> Outcome:
 def _attempt(job: Job, nodes: Nodes, folder: Path) -> tuple[Outcome, dict[int, ProcessFailure]]:
     workers, ending = Workers(job, folder / f"attempt_{nodes.round}"), signal.SIGTERM
     try:
-        for local_rank in range(len(job.commands)):
-            workers.start(local_rank, _environment(job, nodes, local_rank))
+        # Signals wait, since a rank that runs but is not listed yet would never be ended.
+        held: list[int] = []
+        with _handling(job.signals, held.append):
+            for local_rank in range(len(job.commands)):
+                workers.start(local_rank, _environment(job, nodes, local_rank))
+        if held:
+            raise Signalled(held[0])
         return _watch(job, nodes, workers), workers.failures()
     except DistError as error:
         cause = f"node 0 is gone, or out of reach: {error}"
@@ -125,7 +134,7 @@ def _attempt(job: Job, nodes: Nodes, folder: Path) -> tuple[Outcome, dict[int, P
 
 def launch(job: Job) -> None:
     """Returns when all ranks of all nodes have succeeded. No rank outlives it."""
-    with _raising_on(job.signals), _log_folder(job) as folder:
+    with _handling(job.signals, _raise), _log_folder(job) as folder:
         nodes = Nodes(job)
         try:
             while nodes.meet():

@@ -33,15 +33,27 @@ def _launcher_size() -> int | None:
     return next((int(os.environ[name]) for name in sizes if name in os.environ), None)
 
 
+def _start_launched(library: Library, timeout: float) -> None:
+    local = os.environ.get("MPI_LOCALNRANKS") == str(_launcher_size())
+    arguments = 0, 0, library.module.THREAD_MULTIPLE, ctypes.c_int()
+    try:
+        with environment(pmi.local_settings() if local else {}):
+            library.call("Init_thread", *arguments, seconds=timeout)
+    except BaseException as error:
+        unname_shared_memory()
+        if not isinstance(error, DistBackendError):
+            raise
+        raise DistBackendError(
+            f"{error}. Has every process of the launcher called init_process_group?"
+        ) from None
+
+
 def launched_world(timeout: float) -> World:
     if _LAUNCHED not in worlds:
         library = Library()
         mpi = library.module
         if not mpi.Is_initialized():
-            local = os.environ.get("MPI_LOCALNRANKS") == str(_launcher_size())
-            with environment(pmi.local_settings() if local else {}):
-                arguments = 0, 0, mpi.THREAD_MULTIPLE, ctypes.c_int()
-                library.call("Init_thread", *arguments, seconds=timeout)
+            _start_launched(library, timeout)
         if mpi.Query_thread() < mpi.THREAD_SERIALIZED:
             raise DistBackendError(
                 f"{library.name} was started for use by its main thread only, but mytorch "

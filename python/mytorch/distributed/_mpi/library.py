@@ -115,7 +115,9 @@ class Library:
         descriptor = os.memfd_create("libmpi")
         with open(found.file, "rb") as source, open(descriptor, "wb", closefd=False) as target:
             shutil.copyfileobj(source, target)
-        return Library(ctypes.CDLL(f"/proc/self/fd/{descriptor}", os.RTLD_DEEPBIND))
+        # Sanitizers forbid this flag, which is needed only if the first MPI's symbols are global.
+        mode = os.RTLD_DEEPBIND if hasattr(ctypes.CDLL(None), "PMPI_Init") else os.RTLD_LOCAL
+        return Library(ctypes.CDLL(f"/proc/self/fd/{descriptor}", mode))
 
     def function(self, name: str) -> int:
         if name not in self._numbers:

@@ -32,6 +32,8 @@ class World:
     def __init__(self, name: str, library: Library, launched: bool, timeout: float) -> None:
         self.name, self.library, self.launched = name, library, launched
         self.handle = library.handle("COMM_WORLD")
+        for each in ("COMM_WORLD", "COMM_SELF"):  # or an error would abort the process
+            library.call("Comm_set_errhandler", *map(library.handle, (each, "ERRORS_RETURN")))
         self.rank = library.make("Comm_rank", self.handle)
         self.size = library.make("Comm_size", self.handle)
         limit = ctypes.POINTER(ctypes.c_int)()

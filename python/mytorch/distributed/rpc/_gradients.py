@@ -37,7 +37,7 @@ class Context:
 
 
 def nodes_behind(roots: list[Tensor]) -> list[Any]:
-    nodes = list(dict.fromkeys(root.grad_fn for root in roots if root.grad_fn is not None))
+    nodes: list[Any] = list(dict.fromkeys(root.grad_fn for root in roots if not root.is_leaf))
     seen = {None, *nodes}
     for node in nodes:
         for each, _ in node.next_functions:
