@@ -2,6 +2,8 @@
 
 import importlib
 import pickle
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -44,6 +46,12 @@ def test_state_dicts_open_under_the_allowlist_and_training_continues(name):
     train(mytorch, run, 3)
     train(torch, reference, 3)
     assert_match(learned(run), learned(reference))
+
+
+def test_compiled_and_parallel_modules_open_and_training_continues():
+    """In a process of its own, since it starts MPI."""
+    assert (FOLDER / "wrappers-1.pt").exists()
+    subprocess.run([sys.executable, FOLDER.with_name("stored_wrappers.py")], check=True)
 
 
 @pytest.mark.cuda

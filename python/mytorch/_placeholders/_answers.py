@@ -1,4 +1,4 @@
-"""The placeholders that have a true answer while nothing compiles, traces or communicates."""
+"""The placeholders that have a true answer while their features are absent."""
 
 import dataclasses
 import enum
@@ -20,14 +20,14 @@ is_fake = is_traceable_wrapper_subclass = _no
 
 
 def _advice(*args: object, **kwargs: object) -> None:
-    """Speaks to a compiler, a tracer, an exporter or a usage log. None is ever running."""
+    """Speaks to an exporter, its tracer or a usage log. None is ever running."""
 
 
 register_custom_op_symbolic = _log_api_usage_once = _get_tracing_state = _advice
 
 
 def _mark(marked: _T) -> _T:
-    """Tells a compiler how to treat a function, which in eager mode runs as it is."""
+    """Tells an exporter how to treat a function, which here runs as it is."""
     return marked
 
 
