@@ -202,7 +202,8 @@ static inline void *tensor_data(const Tensor *self) {
     char *data = storage_data(self->storage);
     if (UNLIKELY(!data || self->storage->pending || self->reach > self->storage->nbytes))
         return missing_data(self);
-    return data + self->offset * dtype_size(self->dtype);
+    // The offset of an empty tensor is not bounded by its storage.
+    return data + (self->numel ? self->offset * dtype_size(self->dtype) : 0);
 }
 
 static inline void *tensor_mutable_data(Tensor *self) {
