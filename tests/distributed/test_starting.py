@@ -68,6 +68,7 @@ def test_groups_follow_one_another_in_the_same_processes(tmp_path):
         ]:
             dist.init_process_group(backend, **options)
             print(dist.get_backend(), dist.get_rank(), total())
+            time.sleep(0.2 * (rank == 0))  # so the other rank finds this one's store still there
             dist.destroy_process_group()
             assert not dist.is_initialized()
     """

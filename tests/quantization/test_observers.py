@@ -30,7 +30,7 @@ FACTORIES = """
 
 
 @needs_fbgemm
-@pytest.mark.parametrize("factory", map(str.strip, FACTORIES))
+@pytest.mark.parametrize("factory", [each.strip() for each in FACTORIES])
 def test_observers_choose_pytorchs_grids(factory):
     def program(lib):
         make = eval(factory, {"q": lib.ao.quantization, "lib": lib})

@@ -53,6 +53,7 @@ NAMES = {
     "onnx.symbolic_opset11": "",
     "utils._python_dispatch": "TorchDispatchMode =is_traceable_wrapper_subclass",
 }
+_DESCRIPTION = "A placeholder: mytorch does not have this feature yet."
 
 
 def entries(module: str) -> dict[str, str]:
@@ -71,11 +72,12 @@ def _make(module: str, name: str, is_layer: bool) -> Any:
     def refuse(*args: Any, **kwargs: Any) -> NoReturn:
         raise NotImplementedError(_not_yet.message(f"{module}.{name}".removeprefix("mytorch.")))
 
+    refuse.__doc__ = _DESCRIPTION
     if name.lstrip("_")[0].islower():
         refuse.__module__, refuse.__name__, refuse.__qualname__ = module, name, name
         return refuse
     bases = (importlib.import_module("mytorch.nn").Module,) if is_layer else ()
-    return _Absent(name, bases, {"__module__": module, "__new__": refuse})
+    return _Absent(name, bases, {"__module__": module, "__doc__": _DESCRIPTION, "__new__": refuse})
 
 
 def attribute(module: str, name: str) -> Any:
@@ -102,7 +104,7 @@ class _Loader:
     def exec_module(self, module: ModuleType) -> None:
         path = module.__name__
         vars(module).update(
-            __doc__="A placeholder: mytorch does not have this feature yet.",
+            __doc__=_DESCRIPTION,
             __getattr__=lambda name: _not_yet.find(path, name),
             __dir__=lambda: sorted({*vars(module), *entries(path)}),
         )

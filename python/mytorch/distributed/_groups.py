@@ -1,9 +1,11 @@
 """Makes process groups, and destroys them."""
 
 import collections
+import itertools
 import operator
 import os
 import re
+import time
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
@@ -33,6 +35,7 @@ class _Counts:
 
 
 _counts = _Counts()
+_HANDOVER_SECONDS = 30.0
 
 
 def _get_default_timeout(backend: str) -> timedelta:
@@ -123,8 +126,19 @@ def _is_left_to_mpi(url: str, backend: str) -> bool:
 def _meet(
     url: str, rank: int, size: int, timeout: timedelta, uses_mpi: bool
 ) -> tuple[Store, int, int, Channel | None]:
-    store, rank, size = next(rendezvous(url, rank, size, timeout=timeout))
-    return store, rank, size, _join(store, rank, size, timeout) if uses_mpi else None
+    # The last group's store may still hold the port, or answer just before its rank 0 closes it.
+    patience = min(seconds_of(timeout), _HANDOVER_SECONDS)
+    deadline = time.monotonic() + patience
+    for attempt in itertools.count():
+        try:
+            store, own, count = next(rendezvous(url, rank, size, timeout=timeout))
+            channel = _join(store, own, count, timeout) if uses_mpi else None
+            break
+        except DistNetworkError:
+            if not _counts.groups or (attempt and time.monotonic() > deadline):
+                raise
+            time.sleep(0.02)
+    return store, own, count, channel
 
 
 def _join(store: Store, rank: int, size: int, timeout: timedelta) -> Channel:
@@ -179,13 +193,7 @@ def init_process_group(
         rank, world_size = channel.rank, channel.size
     else:
         address = _complete_address(url, rank, world_size)
-        try:
-            store, rank, world_size, channel = _meet(*address, timeout, uses_mpi)
-        except DistNetworkError:
-            if not _counts.groups:
-                raise
-            # It was the last group's store that answered, just before rank 0 closed it.
-            store, rank, world_size, channel = _meet(*address, timeout, uses_mpi)
+        store, rank, world_size, channel = _meet(*address, timeout, uses_mpi)
     if store is not None:
         store = PrefixStore("default_pg", store)
     _counts = _Counts()
