@@ -20,10 +20,14 @@ is_fake = is_traceable_wrapper_subclass = _no
 
 
 def _advice(*args: object, **kwargs: object) -> None:
-    """Speaks to an exporter, its tracer or a usage log. None is ever running."""
+    """Speaks to an exporter or a usage log. Neither is ever running."""
 
 
-register_custom_op_symbolic = _log_api_usage_once = _get_tracing_state = _advice
+register_custom_op_symbolic = _log_api_usage_once = _advice
+
+
+def _get_tracing_state() -> bool | None:
+    return mytorch.jit.is_tracing() or None
 
 
 def _mark(marked: _T) -> _T:
