@@ -22,7 +22,7 @@ fi
 # On qemu's default processor OpenBLAS picks SME kernels, whose emulation gives wrong products.
 cat >"$home/python" <<END
 #!/bin/sh
-PYTHONHOME=$home/root/usr PYTHONPATH=$home/site:$home/src/python exec qemu-aarch64-static \\
+PYTHONHOME=$home/root/usr PYTHONPATH=$home/site:$home/src/python:\$PYTHONPATH exec qemu-aarch64-static \\
     -cpu neoverse-n1 -L $home/root -0 $home/python $home/root/usr/bin/python3.11 "\$@"
 END
 chmod +x "$home/python"

@@ -62,5 +62,5 @@ POINTWISE(clamp_max, real x, real high) { return mt_min(high, x); }
  */
 POINTWISE(_clamp, real x, real low, real high) {
     real raised = low > x ? low : x, lowered = high < raised ? high : raised; // a NaN x stays
-    return mt_isnan(low) | mt_isnan(high) ? low + high : lowered;
+    return (mt_isnan(low) | mt_isnan(high)) ? low + high : lowered;
 }
