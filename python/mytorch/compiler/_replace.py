@@ -29,10 +29,12 @@ def replace_leaves(
 
 def replace_everywhere(old: list[Any], new: list[Any]) -> None:
     """In containers, attributes and closures. A tuple is made anew, and replaced in its turn."""
+    mark = object()  # on Python 3.13, get_referrers also finds the tuple of its own arguments
     while old:
         by_id = dict(zip(map(id, old), new, strict=True))
-        places = [place for place in gc.get_referrers(*old) if place is not old]
+        places = [place for place in gc.get_referrers(mark, *old) if place is not old]
         tuples = [p for p in places if type(p) is tuple or _is_named_tuple(p)]
+        tuples = [each for each in tuples if each[0] is not mark]
         for place in places:
             _replace_in(place, by_id)
         new = [tuple.__new__(type(t), [by_id.get(id(item), item) for item in t]) for t in tuples]
