@@ -1,5 +1,5 @@
 // Preloaded, this counts live blocks, and fails a chosen allocation of Python's or mytorch's.
-// Those of libgomp and oneDNN are left alone, since both end the process when one fails.
+// Those of libgomp and oneDNN are left alone, since they may end the process when one fails.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
