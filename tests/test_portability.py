@@ -57,3 +57,9 @@ def test_missing_parts_say_so_and_probe_as_absent(path):
             getattr(module, name)
     with pytest.raises(AttributeError, match="has no attribute 'misspelt'"):
         _ = module.misspelt
+
+
+def test_a_lazy_submodule_is_looked_up_once():
+    assert (
+        mytorch.nn.utils is vars(mytorch.nn)["utils"] is importlib.import_module("mytorch.nn.utils")
+    )

@@ -76,7 +76,8 @@ def find(module: str, name: str) -> Any:
         raise attribute_error(module, name)
     path = f"{module}.{name}"
     try:
-        return importlib.import_module(path)
+        # Importing sets the attribute only the first time, and a package may have dropped it.
+        return vars(sys.modules[module]).setdefault(name, importlib.import_module(path))
     except ModuleNotFoundError as error:
         if error.name != path:
             raise

@@ -105,8 +105,8 @@ class Tensor(_C.TensorBase):
     __array_priority__ = 1000
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        array = self.numpy()
-        return array.__array__(dtype, copy=copy)
+        wanted = () if dtype is None else (dtype,)  # NumPy 2.2 takes None for float64
+        return self.numpy().__array__(*wanted, copy=copy)
 
     def __array_wrap__(
         self, array: Any, context: Any = None, return_scalar: bool = False

@@ -89,3 +89,8 @@ def test_numpys_copy_argument():
         with pytest.raises(ValueError, match="copy"):
             convert(tensor, dtype=np.int8, copy=False)
     assert not hasattr(tensor, "__cuda_array_interface__")
+
+
+def test_array_protocol_without_a_dtype_keeps_the_dtype_and_the_memory():
+    x = mytorch.ones(2)
+    assert x.__array__().dtype == np.float32 and np.shares_memory(x.__array__(), x.numpy())

@@ -13,6 +13,7 @@
 long live_blocks;
 long countdown;            // set from outside: the allocation that brings it to zero fails
 bool failed_for_extension; // and not for the interpreter itself
+bool spare_interpreter;
 
 static struct {
     char *start, *end;
@@ -57,10 +58,13 @@ static bool must_fail(char *caller, bool is_retried) {
         is_watched |= watched[i].start <= caller && caller < watched[i].end;
     if (!is_watched)
         return false;
-    bool first = countdown > 0 && --countdown == 0, fails = first || (is_retried && fail_retry);
-    fail_retry = first && is_retried;
-    if (first)
+    bool first = countdown > 0 && --countdown == 0;
+    if (first) {
         failed_for_extension = called_by_extension();
+        first = failed_for_extension || !spare_interpreter;
+    }
+    bool fails = first || (is_retried && fail_retry);
+    fail_retry = first && is_retried;
     if (fails)
         errno = ENOMEM;
     return fails;

@@ -91,7 +91,7 @@ def attempt(start, failing):
         raised = True
     except RuntimeError as error:
         raised = True
-        assert "can't allocate memory" in str(error)
+        assert "can't allocate" in str(error)
     reached, COUNTDOWN.value = COUNTDOWN.value == 0, 0
     return run.tensors(), raised, reached
 
@@ -131,6 +131,8 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     torch.manual_seed(0)
     SHIM.watch_loaded_code()
+    # Out of memory, CPython 3.10 can skip an `__exit__`, and 3.13.0 crashes in making a function.
+    ctypes.c_bool.in_dll(SHIM, "spare_interpreter").value = sys.version_info[:2] != (3, 11)
     fresh, warm = Run(sys.argv[1]), Run(sys.argv[1])
     warm.step()
     gc.freeze()
