@@ -21,7 +21,9 @@ static PyObject *list_object(ParamType type, const Value *value) {
 }
 
 static PyObject *argument_object(const Param *param, const Value *value) {
-    bool given = !param->optional || value->optional_int.given;
+    bool numeric =
+        param->type == PARAM_INT || param->type == PARAM_BOOL || param->type == PARAM_FLOAT;
+    bool given = !param->optional || (numeric && value->optional_int.given);
     switch (param->type) {
     case PARAM_TENSOR:
     case PARAM_OPERAND: return or_none(value->object);
